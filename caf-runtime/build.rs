@@ -1,0 +1,10 @@
+//! Compiles the few lines that Rust cannot express.
+
+fn main() -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed=c");
+    let mut sources = std::fs::read_dir("c")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+    sources.sort();
+    cc::Build::new().files(sources).flag("-fvisibility=hidden").compile("caf_shims");
+    Ok(())
+}

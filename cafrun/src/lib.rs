@@ -1,0 +1,1 @@
+//! Describes, starts and supervises jobs.

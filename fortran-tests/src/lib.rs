@@ -1,0 +1,1 @@
+//! Builds and runs Fortran programs with the installed `caf` and `cafrun`.
