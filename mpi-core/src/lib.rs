@@ -5,3 +5,4 @@ pub mod heap;
 pub mod pmi_line;
 pub mod reduce;
 pub mod section;
+pub mod simd;

@@ -1,0 +1,37 @@
+/* Reductions of the floating-point types that Rust lacks. They follow the contract in src/reduce.rs. */
+#include <float.h>
+#include <stddef.h>
+#include <string.h>
+
+#if LDBL_MANT_DIG == 113
+typedef long double quad;
+#else
+typedef __float128 quad;
+#endif
+
+/* The x87 format fills 10 of its 16 bytes. The rest is cleared, so that results repeat bit for bit. */
+#define EXTENDED_BYTES (LDBL_MANT_DIG == 64 ? 10 : sizeof(long double))
+
+#define KERNEL(name, type, used, result)                                      \
+    void name(char *out, const char *left, const char *right, size_t count) { \
+        for (size_t at = 0; at < count * sizeof(type); at += sizeof(type)) {  \
+            type a, b;                                                        \
+            memcpy(&a, left + at, sizeof a);                                  \
+            memcpy(&b, right + at, sizeof b);                                 \
+            a = result;                                                       \
+            memcpy(out + at, &a, used);                                       \
+            memset(out + at + (used), 0, sizeof a - (used));                  \
+        }                                                                     \
+    }
+
+#define KERNELS(suffix, type, used)                                                            \
+    static type sum_##suffix(type a, type b) {                                                 \
+        type sum = a + b;                                                                      \
+        return sum == sum ? sum : (type)__builtin_nan("");                                     \
+    }                                                                                          \
+    KERNEL(mpi_core_sum_##suffix, type, used, sum_##suffix(a, b))                              \
+    KERNEL(mpi_core_min_##suffix, type, used, (a != a || __builtin_isless(b, a) ? b : a))      \
+    KERNEL(mpi_core_max_##suffix, type, used, (a != a || __builtin_isgreater(b, a) ? b : a))
+
+KERNELS(f80, long double, EXTENDED_BYTES)
+KERNELS(f128, quad, sizeof(quad))
