@@ -1,1 +1,27 @@
 //! Describes, starts and supervises jobs.
+//!
+//! [`options`] turns words into a [`Job`], and [`run`] sees it through. The `host` module owns the processes and
+//! descriptors of one machine and judges nothing. `coordinator`, `pmi` and `output` decide for the whole job, from
+//! ranks and bytes alone. `supervisor` is the event loop between the two sides.
+
+pub mod compiler;
+mod coordinator;
+mod host;
+pub mod job;
+pub mod options;
+mod output;
+mod pmi;
+mod self_start;
+pub mod shell;
+mod supervisor;
+mod sys;
+
+pub use job::Job;
+pub use self_start::start_self;
+pub use supervisor::run;
+
+/// Names the number of CPUs that the job may use on an image's host.
+pub const HOST_CPUS_VARIABLE: &str = "CAF_HOST_CPUS";
+
+/// A process's place in the job, from 0. Users see the image number, which is one more.
+pub type Rank = usize;

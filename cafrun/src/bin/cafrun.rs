@@ -1,0 +1,53 @@
+//! The launcher.
+
+// Rust's own start-up ignores SIGPIPE, and the images must inherit the caller's choice.
+#![no_main]
+
+use cafrun::options::{self, Request, Topic};
+use cafrun::{Job, shell};
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+
+/// # Safety
+/// `argv` holds `argc` strings.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
+    // SAFETY: the index is below `argc`.
+    let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()).to_owned();
+    let words: Vec<_> = (1..argc as usize).map(word).collect();
+    let text = match options::parse(&words) {
+        Ok(Request::Run(job)) => return cafrun::run(&job).into(),
+        Ok(Request::DryRun(job)) => list_images(&job),
+        Ok(Request::Show(Some(job))) => show(&job),
+        Ok(Request::Show(None)) => format!("{}\n", options::USAGE).into(),
+        Ok(Request::Print(Topic::Help)) => options::help().into(),
+        Ok(Request::Print(Topic::Version)) => format!("cafrun (caf-runtime) {}\n", env!("CARGO_PKG_VERSION")).into(),
+        Ok(Request::Print(Topic::Wraps)) => "cafrun wraps no MPI launcher: it starts the images itself.\n".into(),
+        Err(problem) => return fail(&problem, 2),
+    };
+    io::stdout().write_all(&text).map_or_else(|error| fail(&format!("cannot write the output: {error}"), 1), |()| 0)
+}
+
+fn fail(problem: &str, status: c_int) -> c_int {
+    let _ = writeln!(io::stderr(), "cafrun: {problem}");
+    status
+}
+
+fn list_images(job: &Job) -> Vec<u8> {
+    let commands: Vec<_> = job.sets.iter().map(|set| shell::join(&set.arguments)).collect();
+    let line =
+        |(rank, set): (usize, usize)| [format!("{} localhost ", rank + 1).as_bytes(), &commands[set], b"\n"].concat();
+    job.set_of_each_rank().enumerate().flat_map(line).collect()
+}
+
+fn show(job: &Job) -> Vec<u8> {
+    let switches = [
+        (job.label, " --label"),
+        (job.binding == cafrun::job::Binding::None, " --bind-to none"),
+        (job.survive_failures, " --survive-failures"),
+    ];
+    let switches: String = switches.iter().filter(|(on, _)| *on).map(|(_, words)| *words).collect();
+    let sets = job.sets.iter().map(|set| [format!(" -n {} ", set.images).into(), shell::join(&set.arguments)].concat());
+    [b"cafrun", switches.as_bytes(), &sets.collect::<Vec<_>>().join(&b" :"[..]), b"\n"].concat()
+}

@@ -1,0 +1,133 @@
+//! The command that `caf` runs.
+
+use crate::sys;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
+
+const VARIABLE: &str = "CAF_FC";
+const OLDEST_GFORTRAN: u32 = 11;
+const STOP_BEFORE_LINKING: &[&str] = &["-c", "-E", "-S", "-fsyntax-only", "-M", "-MM"];
+/// Options whose value may be the next word, which is then neither an input nor an option of the driver.
+const TAKE_A_VALUE: &[&str] = &[
+    "-o",
+    "-x",
+    "-I",
+    "-J",
+    "-L",
+    "-D",
+    "-U",
+    "-B",
+    "-T",
+    "-u",
+    "-z",
+    "-e",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-include",
+    "-imacros",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-isysroot",
+    "-Xlinker",
+    "-Xassembler",
+    "-Xpreprocessor",
+    "--param",
+    "--sysroot",
+    "-fintrinsic-modules-path",
+    "-dumpbase",
+    "-dumpdir",
+    "-wrapper",
+];
+
+/// How far the compiler goes with some arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// There is no input, as in `-dumpversion`. A library would count as one, and start the linker.
+    Query,
+    Compile,
+    Link,
+}
+
+impl Stage {
+    pub fn of(arguments: &[OsString]) -> Self {
+        let (mut has_input, mut links) = (false, true);
+        let mut words = arguments.iter().map(|word| word.to_string_lossy());
+        while let Some(word) = words.next() {
+            has_input |= word == "-" || word.starts_with("-l") || !word.starts_with('-');
+            links &= !STOP_BEFORE_LINKING.contains(&&*word);
+            if TAKE_A_VALUE.contains(&&*word) {
+                words.next();
+            }
+        }
+        match (has_input, links) {
+            (false, _) => Self::Query,
+            (true, false) => Self::Compile,
+            (true, true) => Self::Link,
+        }
+    }
+}
+
+pub struct Compiler {
+    /// The program, and any arguments that are part of it, as in `ccache gfortran`.
+    pub words: Vec<OsString>,
+}
+
+impl Compiler {
+    pub fn from_environment() -> Self {
+        let setting = std::env::var_os(VARIABLE).unwrap_or_default();
+        let words = setting.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        let words: Vec<_> = words.map(|word| OsStr::from_bytes(word).to_owned()).collect();
+        match words.len() {
+            0 => Self { words: vec!["gfortran".into()] },
+            _ if Path::new(&setting).is_file() => Self { words: vec![setting] },
+            _ => Self { words },
+        }
+    }
+
+    /// The compiler with no arguments.
+    pub fn bare(&self) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        // Without the variable, a compiler that leads back to `caf` gets gfortran instead of looping.
+        command.args(&self.words[1..]).env_remove(VARIABLE);
+        command
+    }
+
+    /// The compiler with the user's arguments and those that coarrays need at this stage.
+    pub fn command(&self, arguments: &[OsString], stage: Stage) -> Result<Command, String> {
+        let mut command = self.bare();
+        command.arg("-fcoarray=lib");
+        let major = if stage == Stage::Query { None } else { Some(self.major_version()?) };
+        let Some(major) = major.filter(|_| stage == Stage::Link) else {
+            command.args(arguments);
+            return Ok(command);
+        };
+        let executable = std::env::current_exe().map_err(|error| format!("cannot find my own location: {error}"))?;
+        let library = executable.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib");
+        let with_library = |option: &str| OsString::from_iter([option.as_ref(), library.as_os_str()]);
+        // The directory goes first, so that no other copy is found. Unlike -Wl, -Xlinker does not split at commas.
+        command.args([with_library("-L"), "-Xlinker".into(), with_library("-rpath=")]);
+        command.args(arguments).arg("-lcaf_runtime").arg(format!("-Wl,--defsym=caf_gfortran_major={major}"));
+        Ok(command)
+    }
+
+    fn major_version(&self) -> Result<u32, String> {
+        let output = self.bare().arg("-dumpversion").output().map_err(|error| self.cannot_run(&error))?;
+        let version = String::from_utf8_lossy(&output.stdout);
+        let name = self.words.join(OsStr::new(" "));
+        let advice = format!("set {VARIABLE} to gfortran {OLDEST_GFORTRAN} or later");
+        match version.split(|letter: char| !letter.is_ascii_digit()).next().and_then(|major| major.parse().ok()) {
+            Some(major @ OLDEST_GFORTRAN..) => Ok(major),
+            Some(major) => Err(format!("{name:?} is version {major}, which is too old: {advice}")),
+            None => Err(format!("{name:?} gives no version for -dumpversion: {advice}")),
+        }
+    }
+
+    pub fn cannot_run(&self, error: &io::Error) -> String {
+        format!("cannot run {:?}: {} (install gfortran, or set {VARIABLE})", self.words[0], sys::reason(error))
+    }
+}

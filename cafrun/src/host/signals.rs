@@ -1,0 +1,79 @@
+//! Signals as events. The launcher installs no handler: it blocks them and reads them from a descriptor.
+
+use crate::sys;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::ptr::{null, null_mut};
+
+const ENDING_SIGNALS: [libc::c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+
+pub struct Signals {
+    pub fd: OwnedFd,
+    inherited_mask: libc::sigset_t,
+    inherited_child_ignored: bool,
+}
+
+impl Signals {
+    pub fn take_over() -> io::Result<Self> {
+        // A blocked signal is delivered even if it is ignored, so those that `nohup` ignores must stay unblocked.
+        let watched = || ENDING_SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)).chain([libc::SIGCHLD]);
+        let mut inherited_mask = set_of([]);
+        // SAFETY: the sets are valid, no handler is installed, and the descriptor is new.
+        unsafe {
+            // A failed write then returns its error.
+            let blocked = set_of(watched().chain([libc::SIGPIPE, libc::SIGXFSZ]));
+            libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut inherited_mask);
+            // While SIGCHLD is ignored, the kernel discards exit statuses.
+            let inherited_child_ignored = libc::signal(libc::SIGCHLD, libc::SIG_DFL) == libc::SIG_IGN;
+            let fd = sys::owned(libc::signalfd(-1, &set_of(watched()), libc::SFD_CLOEXEC | libc::SFD_NONBLOCK))?;
+            Ok(Self { fd, inherited_mask, inherited_child_ignored })
+        }
+    }
+
+    /// Gives a new process the state that the launcher inherited. It only makes system calls.
+    pub fn restore(&self) {
+        // SAFETY: the set is valid, and no handler is installed.
+        unsafe {
+            if self.inherited_child_ignored {
+                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+            }
+            libc::sigprocmask(libc::SIG_SETMASK, &self.inherited_mask, null_mut());
+        }
+    }
+
+    pub fn next(&self) -> Option<libc::signalfd_siginfo> {
+        // SAFETY: all zeroes are a valid record, and the call writes at most one.
+        unsafe {
+            let mut info: libc::signalfd_siginfo = std::mem::zeroed();
+            (libc::read(self.fd.as_raw_fd(), (&raw mut info).cast(), size_of_val(&info)) > 0).then_some(info)
+        }
+    }
+}
+
+pub fn die_of(signal: libc::c_int) {
+    // SAFETY: the set is valid, and no handler is installed.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &set_of([signal]), null_mut());
+        libc::raise(signal);
+    }
+}
+
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeroes are a valid action, and the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+fn set_of(signals: impl IntoIterator<Item = libc::c_int>) -> libc::sigset_t {
+    // SAFETY: on Linux all zeroes are the empty set.
+    let mut set = unsafe { std::mem::zeroed() };
+    for signal in signals {
+        // SAFETY: `set` is initialised.
+        unsafe { libc::sigaddset(&mut set, signal) };
+    }
+    set
+}

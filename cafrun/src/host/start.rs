@@ -1,0 +1,124 @@
+//! Gives each image its environment, descriptors and CPUs, and starts it.
+
+use super::link::Link;
+use super::spawn::{Plan, spawn};
+use super::{Host, binding};
+use crate::job::{self, Binding, Job};
+use crate::{HOST_CPUS_VARIABLE, sys};
+use mpi_core::control::FD_VARIABLE;
+use std::ffi::{CString, OsString};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
+
+/// Two sockets, and both ends of two pipes.
+const FILES_PER_IMAGE: usize = 6;
+const FILES_OF_LAUNCHER: usize = 16;
+const RANK_VARIABLES: [&str; 2] = ["PMI_RANK", "MPI_LOCALRANKID"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot run {:?}: {}", .0, sys::reason(.1))]
+    Program(OsString, io::Error),
+    #[error("{images} images need {needed} open files, and the limit is {limit} (ulimit -Hn)")]
+    FileLimit { images: usize, needed: usize, limit: libc::rlim_t },
+    #[error("cannot start the images: {}", sys::reason(.0))]
+    System(#[from] io::Error),
+}
+
+impl StartError {
+    /// As a shell would give.
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::Program(_, error) if error.kind() == io::ErrorKind::NotFound => 127,
+            Self::Program(..) => 126,
+            _ => 1,
+        }
+    }
+}
+
+/// Fills any closed standard descriptor, whose number one of the launcher's own would otherwise take.
+pub fn open_standard_descriptors() -> io::Result<()> {
+    for fd in 0..3 {
+        if sys::configure(fd, libc::F_GETFD, 0).is_err() {
+            let null = File::options().read(true).write(true).open("/dev/null")?;
+            sys::configure(null.into_raw_fd(), libc::F_SETFD, 0)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn start_images(host: &mut Host, job: &Job) -> Result<(), StartError> {
+    let images = job.images();
+    let file_limit = raise_file_limit(images)?;
+    let null = File::open("/dev/null")?;
+    // Every image finds its sockets under the numbers of two descriptors that it does not inherit. These are low
+    // enough for a shell's redirections and for `select`, and clash with none that the user passes on.
+    let (pmi_fd, control_fd) = (host.poller.fd(), host.signals.fd.as_raw_fd());
+    let environment = shared_environment(&[
+        ("PMI_FD", pmi_fd as usize),
+        (FD_VARIABLE, control_fd as usize),
+        ("PMI_SIZE", images),
+        ("MPI_LOCALNRANKS", images),
+        (HOST_CPUS_VARIABLE, job::available_cpus()),
+    ])?;
+    let cpu_sets = if job.binding == Binding::Share { binding::cpu_sets(images) } else { Vec::new() };
+
+    for (rank, set) in job.set_of_each_rank().map(|index| &job.sets[index]).enumerate() {
+        let (link, [pmi, control]) = Link::new(rank, &host.poller)?;
+        let [output, error] = host.pipes.add(rank)?;
+        let input = if rank == 0 { 0 } else { null.as_raw_fd() };
+        let own_environment = c_strings(RANK_VARIABLES.map(|name| format!("{name}={rank}")))?;
+        let name = set.program.as_bytes();
+        let programs = c_strings([name, &[b"./", name].concat()])?;
+        let plan = Plan {
+            program: &programs[0],
+            arguments: &c_strings(set.arguments.iter().map(|argument| argument.as_bytes()))?,
+            environment: [&environment, &own_environment],
+            descriptors: &[
+                (input, 0),
+                (output, 1),
+                (error, 2),
+                (pmi.as_raw_fd(), pmi_fd),
+                (control.as_raw_fd(), control_fd),
+            ],
+            cpus: cpu_sets.get(rank),
+            file_limit,
+            signals: &host.signals,
+        };
+        // Like other MPI launchers, look in the working directory for a name that PATH lacks.
+        let is_bare = !name.contains(&b'/') && std::path::Path::new(&set.program).is_file();
+        let pid = spawn(&plan)
+            .or_else(|error| if is_bare { spawn(&Plan { program: &programs[1], ..plan }) } else { Err(error) })
+            .map_err(|error| StartError::Program(set.program.clone(), error))?;
+        host.add(pid, link);
+    }
+    Ok(())
+}
+
+/// The launcher's environment with these settings, and without those that differ by rank.
+fn shared_environment(settings: &[(&str, usize)]) -> io::Result<Vec<CString>> {
+    let ours = || settings.iter().map(|(name, _)| name).chain(&RANK_VARIABLES);
+    let inherited = std::env::vars_os().filter(|(name, _)| !ours().any(|own| name == own));
+    let inherited = inherited.map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
+    c_strings(inherited.chain(settings.iter().map(|(name, value)| format!("{name}={value}").into_bytes())))
+}
+
+fn c_strings(texts: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> io::Result<Vec<CString>> {
+    texts.into_iter().map(|text| Ok(CString::new(text)?)).collect()
+}
+
+/// Returns the inherited limit, which is the one that images get.
+fn raise_file_limit(images: usize) -> Result<libc::rlimit, StartError> {
+    let mut inherited = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `inherited` is writable.
+    sys::check(unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut inherited) })?;
+    let (needed, limit) = (images * FILES_PER_IMAGE + FILES_OF_LAUNCHER, inherited.rlim_max);
+    if needed as libc::rlim_t > limit {
+        return Err(StartError::FileLimit { images, needed, limit });
+    }
+    // SAFETY: the limit is readable.
+    sys::check(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit, rlim_max: limit }) })?;
+    Ok(inherited)
+}

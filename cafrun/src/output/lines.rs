@@ -1,0 +1,179 @@
+//! Merges the images' bytes into one stream in which no line holds text of two images.
+//!
+//! Whole lines pass in the order of their arrival. An unfinished line is held, until it is old enough to be a prompt
+//! or too long to hold. Its image then gets the *floor*: its bytes pass at once, and all others wait for its newline.
+//! The merger adds a newline of its own only where other output must follow an image that has ended or gone silent
+//! in mid-line. Waiting longer could deadlock, as that image may be waiting for one whose pipe is full.
+
+use crate::Rank;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+const PROMPT_DELAY: Duration = Duration::from_millis(30);
+/// How long a silent image keeps the floor while others need it.
+const PATIENCE: Duration = Duration::from_secs(2);
+const LONG_LINE: usize = 64 << 10;
+const QUEUE_LIMIT: usize = 1 << 20;
+
+pub struct Merger {
+    /// The merged stream, for the caller to take.
+    pub ready: VecDeque<u8>,
+    /// Whole lines that wait for the floor to be free.
+    waiting: VecDeque<u8>,
+    unfinished: BTreeMap<Rank, Unfinished>,
+    floor: Option<Floor>,
+    /// Whether the stream ends in a line that nobody will finish.
+    dangling: bool,
+    /// The digits in a label, if lines have labels.
+    label_width: Option<usize>,
+}
+
+struct Unfinished {
+    bytes: Vec<u8>,
+    /// When it should be shown.
+    due: Instant,
+    closed: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Floor {
+    rank: Rank,
+    last_heard: Instant,
+}
+
+impl Merger {
+    pub fn new(images: usize, label: bool) -> Self {
+        Self {
+            ready: VecDeque::new(),
+            waiting: VecDeque::new(),
+            unfinished: BTreeMap::new(),
+            floor: None,
+            dangling: false,
+            label_width: label.then(|| images.to_string().len()),
+        }
+    }
+
+    pub fn accepts(&self, rank: Rank) -> bool {
+        let has_room = self.waiting.len() < QUEUE_LIMIT && !self.unfinished.get(&rank).is_some_and(Unfinished::is_long);
+        self.ready.len() < QUEUE_LIMIT && (self.has_floor(rank) || has_room)
+    }
+
+    pub fn push(&mut self, rank: Rank, mut bytes: &[u8], now: Instant) {
+        if self.has_floor(rank) {
+            let newline = bytes.iter().position(|&byte| byte == b'\n');
+            let (head, rest) = bytes.split_at(newline.map_or(bytes.len(), |index| index + 1));
+            self.ready.extend(head);
+            self.floor = Some(Floor { rank, last_heard: now });
+            if newline.is_some() {
+                self.free_floor(false);
+            }
+            bytes = rest;
+        }
+        let (lines, tail) = bytes.split_at(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |index| index + 1));
+        if !lines.is_empty() {
+            let start = self.unfinished.remove(&rank).map(|line| line.bytes).unwrap_or_default();
+            self.emit(rank, &start, lines);
+        }
+        if !tail.is_empty() {
+            let new = Unfinished { bytes: Vec::new(), due: now + PROMPT_DELAY, closed: false };
+            let line = self.unfinished.entry(rank).or_insert(new);
+            line.bytes.extend_from_slice(tail);
+            if line.is_long() {
+                line.due = now;
+            }
+        }
+    }
+
+    /// Adds whole lines that belong to no image.
+    pub fn insert(&mut self, lines: &[u8]) {
+        self.queue().extend(lines);
+    }
+
+    /// Notes that the image will write no more.
+    pub fn close(&mut self, rank: Rank, now: Instant) {
+        if self.has_floor(rank) {
+            self.free_floor(true);
+        } else if let Some(line) = self.unfinished.get_mut(&rank) {
+            (line.closed, line.due) = (true, now);
+        }
+        self.advance(now);
+    }
+
+    /// When the floor should next change hands.
+    pub fn deadline(&self) -> Option<Instant> {
+        let Some(floor) = self.floor else { return self.unfinished.values().map(|line| line.due).min() };
+        // Only the first image reads input, so only its unfinished line can be a question.
+        let needed = !self.waiting.is_empty()
+            || self.unfinished.iter().any(|(&rank, line)| rank == 0 || line.is_long() || line.closed);
+        // While the stream's reader is behind, the silence is not the image's own.
+        (needed && self.ready.len() < QUEUE_LIMIT).then(|| floor.last_heard + PATIENCE)
+    }
+
+    pub fn advance(&mut self, now: Instant) {
+        if let Some(floor) = self.floor.as_mut().filter(|_| self.ready.len() >= QUEUE_LIMIT) {
+            floor.last_heard = now;
+        }
+        while self.deadline().is_some_and(|deadline| deadline <= now) {
+            if self.floor.is_some() {
+                self.free_floor(true);
+            } else if let Some((rank, line)) = self.take_next(now) {
+                self.emit(rank, &[], &line.bytes);
+                self.floor = Some(Floor { rank, last_heard: now });
+                if line.closed {
+                    self.free_floor(true);
+                }
+            }
+        }
+    }
+
+    /// Last words go first, as they do not keep the floor. Then the first image, so that it need not interrupt.
+    fn take_next(&mut self, now: Instant) -> Option<(Rank, Unfinished)> {
+        let lines = self.unfinished.iter().filter(|(rank, line)| **rank == 0 || line.due <= now);
+        let (&rank, _) = lines.min_by_key(|(rank, line)| (!line.closed, **rank != 0 || line.is_long(), line.due))?;
+        self.unfinished.remove_entry(&rank)
+    }
+
+    fn has_floor(&self, rank: Rank) -> bool {
+        self.floor.is_some_and(|floor| floor.rank == rank)
+    }
+
+    fn free_floor(&mut self, dangling: bool) {
+        (self.floor, self.dangling) = (None, dangling);
+        if !self.waiting.is_empty() {
+            let mut waiting = std::mem::take(&mut self.waiting);
+            self.queue().append(&mut waiting);
+        }
+    }
+
+    /// Where a new line goes.
+    fn queue(&mut self) -> &mut VecDeque<u8> {
+        if self.floor.is_some() {
+            return &mut self.waiting;
+        }
+        if std::mem::take(&mut self.dangling) {
+            self.ready.push_back(b'\n');
+        }
+        &mut self.ready
+    }
+
+    /// Queues `text`, whose first line began with `start`.
+    fn emit(&mut self, rank: Rank, mut start: &[u8], text: &[u8]) {
+        let label = self.label_width.map(|width| format!("[{:width$}] ", rank + 1));
+        let queue = self.queue();
+        let Some(label) = label else {
+            queue.extend(start);
+            return queue.extend(text);
+        };
+        for line in text.split_inclusive(|&byte| byte == b'\n') {
+            queue.extend(label.as_bytes());
+            queue.extend(std::mem::take(&mut start));
+            queue.extend(line);
+        }
+    }
+}
+
+impl Unfinished {
+    fn is_long(&self) -> bool {
+        self.bytes.len() >= LONG_LINE
+    }
+}

@@ -1,0 +1,77 @@
+//! The job's standard output and standard error.
+
+mod lines;
+mod sink;
+
+use crate::Rank;
+use lines::Merger;
+use sink::Sink;
+use std::io;
+use std::os::fd::RawFd;
+use std::time::Instant;
+
+/// One stream of one image. Stream 0 is standard output, and the last is standard error.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub rank: Rank,
+    pub stream: usize,
+}
+
+pub struct Output {
+    streams: Vec<(Merger, Sink)>,
+}
+
+impl Output {
+    /// If both streams lead to one place, such as a terminal, they are one stream from the images on. Their lines
+    /// then cannot mix, and keep their order.
+    pub fn new(images: usize, label: bool) -> Self {
+        let mut sinks = vec![Sink::new(libc::STDOUT_FILENO), Sink::new(libc::STDERR_FILENO)];
+        sinks.dedup_by(|a, b| a.is_same_file(b));
+        Self { streams: sinks.into_iter().map(|sink| (Merger::new(images, label), sink)).collect() }
+    }
+
+    pub fn streams(&self) -> usize {
+        self.streams.len()
+    }
+
+    /// Whether there is room for more from this source. Leaving it in its pipe is what bounds memory.
+    pub fn accepts(&self, source: Source) -> bool {
+        self.streams[source.stream].0.accepts(source.rank)
+    }
+
+    pub fn push(&mut self, source: Source, bytes: &[u8], now: Instant) {
+        self.streams[source.stream].0.push(source.rank, bytes, now);
+    }
+
+    pub fn close(&mut self, source: Source, now: Instant) {
+        self.streams[source.stream].0.close(source.rank, now);
+    }
+
+    /// Adds a line of the launcher's own to standard error.
+    pub fn report(&mut self, text: &str) {
+        if let Some((merger, _)) = self.streams.last_mut() {
+            merger.insert(format!("cafrun: {text}\n").as_bytes());
+        }
+    }
+
+    /// Writes what is due, as far as that is possible without waiting.
+    pub fn write(&mut self) -> io::Result<()> {
+        let mut result = Ok(());
+        for (merger, sink) in &mut self.streams {
+            merger.advance(Instant::now());
+            result = result.and(sink.write(&mut merger.ready));
+        }
+        result
+    }
+
+    /// When `write` has more to do even if nothing arrives.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.streams.iter().filter_map(|(merger, _)| merger.deadline()).min()
+    }
+
+    /// If output waits for a reader, the descriptor of each stream that does, and -1 for the others.
+    pub fn blocked_on(&self) -> Option<[RawFd; 2]> {
+        let waiting = |stream| self.streams.get(stream).filter(|(merger, _): &&(Merger, _)| !merger.ready.is_empty());
+        Some([0, 1].map(|stream| waiting(stream).map_or(-1, |(_, sink)| sink.fd))).filter(|fds| fds != &[-1, -1])
+    }
+}
