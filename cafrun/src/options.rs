@@ -184,3 +184,44 @@ impl Parser {
 fn undashed(name: &str) -> &str {
     name.strip_prefix("--").unwrap_or(&name[1..])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use std::os::unix::ffi::OsStringExt;
+
+    fn any_word() -> impl Strategy<Value = OsString> {
+        let names: Vec<_> = OPTIONS.iter().flat_map(|entry| entry.names).chain(&[":", "-", "--", "3"]).collect();
+        let known = (prop::sample::select(names), "(=.?)?").prop_map(|(name, tail)| format!("{name}{tail}").into());
+        prop_oneof![known, prop::collection::vec(any::<u8>(), 0..4).prop_map(OsString::from_vec)]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(2000) })]
+
+        #[test]
+        fn any_words_give_a_sound_job_or_one_line(words in prop::collection::vec(any_word(), 0..6)) {
+            match parse(&words) {
+                Ok(Request::Run(job)) => prop_assert!((1..=MAX_IMAGES).contains(&job.images())),
+                Err(problem) => prop_assert_eq!(problem.lines().count(), 1),
+                Ok(_) => {}
+            }
+        }
+
+        #[test]
+        fn every_spelling_gives_the_same_sets(
+            sets in prop::collection::vec((1..99usize, "--?np?[ =]", prop::collection::vec(any_word(), 0..4)), 1..4),
+        ) {
+            let (mut words, mut job) = (Vec::new(), Job::default());
+            for (images, option, mut arguments) in sets {
+                arguments.retain(|word| word != ":");
+                arguments.insert(0, "program".into());
+                words.extend(format!(": {option}{images}").split(' ').map(OsString::from).chain(arguments.clone()));
+                job.sets.push(ArgumentSet { images, program: "program".into(), arguments });
+            }
+            prop_assert_eq!(parse(&words[1..]), Ok(Request::Run(job)));
+        }
+    }
+}

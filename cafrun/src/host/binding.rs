@@ -54,3 +54,30 @@ fn shares(cores: &[Core], images: usize) -> Vec<Vec<usize>> {
     let units = if images <= cores.len() { cores } else { &threads };
     (0..images).map(|image| units[image * units.len() / images..][..units.len() / images].concat()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two packages of two cores, numbered alternately, with each core's second thread four higher.
+    fn topology(cpu: usize, list: &str) -> String {
+        match list {
+            "thread_siblings_list" => format!("{},{}\n", cpu % 4, cpu % 4 + 4),
+            _ => ["0,2,4,6\n", "1,3,5,7\n"][cpu % 2].into(),
+        }
+    }
+
+    #[test]
+    fn shares_keep_cores_and_packages_together() {
+        let all = cores(&Vec::from_iter(0..8), topology);
+        assert_eq!(shares(&all, 2), [[0, 4, 2, 6], [1, 5, 3, 7]]);
+        assert_eq!(shares(&all, 3), [[0, 4], [2, 6], [1, 5]]);
+        assert_eq!(shares(&all, 8), [[0], [4], [2], [6], [1], [5], [3], [7]]);
+    }
+
+    #[test]
+    fn only_allowed_cpus_are_shared() {
+        assert_eq!(cores(&[1, 2, 5], topology), [vec![1, 5], vec![2]]);
+        assert_eq!(group(&[0, 1, 2, 9], |cpu| ["0-1,8-9", "", ""][cpu].into()), [vec![0, 1, 9], vec![2]]);
+    }
+}

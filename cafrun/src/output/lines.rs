@@ -177,3 +177,59 @@ impl Unfinished {
         self.bytes.len() >= LONG_LINE
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    /// Plays writes of (rank, text, pause before it), in which `x` becomes the rank's letter and `L` a long run of it.
+    /// Returns what each rank wrote, and the merged text.
+    fn merge(writes: &[(Rank, String, u64)], label: bool) -> ([String; 3], String) {
+        let (mut merger, mut now) = (Merger::new(3, label), Instant::now());
+        let mut written = [const { String::new() }; 3];
+        let mut merged = Vec::new();
+        for (rank, text, pause) in writes {
+            now += Duration::from_millis(*pause);
+            merger.advance(now);
+            let letter = ["a", "b", "c"][*rank];
+            let text = text.replace('x', letter).replace('L', &letter.repeat(LONG_LINE));
+            merger.push(*rank, text.as_bytes(), now);
+            written[*rank] += &text;
+            merged.append(&mut std::mem::take(&mut merger.ready).into());
+        }
+        (0..3).for_each(|rank| merger.close(rank, now));
+        merged.append(&mut merger.ready.into());
+        (written, String::from_utf8(merged).unwrap())
+    }
+
+    fn writes(longest_pause: u64) -> impl Strategy<Value = Vec<(Rank, String, u64)>> {
+        prop::collection::vec((0..3usize, "(x|xx|xxx|\n|x\n|x\nx|\n\n|L){1,2}", 0..longest_pause), 0..20)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(100) })]
+
+        #[test]
+        fn lines_come_through_whole_and_labelled(writes in writes(90)) {
+            let (written, merged) = merge(&writes, true);
+            for (rank, text) in written.iter().enumerate() {
+                let label = format!("[{}] ", rank + 1);
+                prop_assert!(merged.lines().filter_map(|line| line.strip_prefix(&label)).eq(text.lines()));
+            }
+            prop_assert_eq!(merged.lines().count(), written.iter().map(|text| text.lines().count()).sum::<usize>());
+        }
+
+        #[test]
+        fn long_silences_split_lines_but_never_mix_or_lose_text(writes in writes(3000)) {
+            let (written, merged) = merge(&writes, false);
+            let mut lengths = [0; 3];
+            for line in merged.lines().filter(|line| !line.is_empty()) {
+                prop_assert!(line == line[..1].repeat(line.len()));
+                lengths[usize::from(line.as_bytes()[0] - b'a')] += line.len();
+            }
+            prop_assert_eq!(lengths, written.map(|text| text.lines().map(str::len).sum::<usize>()));
+        }
+    }
+}
