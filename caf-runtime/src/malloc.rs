@@ -61,39 +61,38 @@ pub fn watch_frees(hook: fn(address: usize) -> bool) {
     WATCHER.get_or_init(|| hook);
 }
 
-/// Exports a function that jumps to `$target` with its return address as one more argument, in the given register.
-macro_rules! export_with_caller {
-    ($name:ident($($argument:ident: $type:ty),*) -> $result:ty, $target:ident, $x86_64:literal, $aarch64:literal) => {
+/// Exports a function that jumps to `$target`, with its return address as a last argument if registers are named.
+///
+/// Being naked also keeps it from being inlined into this library's own calls, which must go wherever the loader binds
+/// the program's: our `free` cannot take what a preloaded `malloc` gave.
+macro_rules! export {
+    ($name:ident $arguments:tt $(-> $result:ty)?, $target:ident $(, $x86_64:literal, $aarch64:literal)?) => {
         /// # Safety
         /// As for the C function of this name.
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+        pub unsafe extern "C" fn $name $arguments $(-> $result)? {
             #[cfg(target_arch = "x86_64")]
-            std::arch::naked_asm!(concat!("mov ", $x86_64, ", [rsp]"), "jmp {}", sym $target);
+            std::arch::naked_asm!($(concat!("mov ", $x86_64, ", [rsp]"),)? "jmp {}", sym $target);
             #[cfg(target_arch = "aarch64")]
-            std::arch::naked_asm!(concat!("mov ", $aarch64, ", x30"), "b {}", sym $target);
+            std::arch::naked_asm!($(concat!("mov ", $aarch64, ", x30"),)? "b {}", sym $target);
         }
     };
 }
 
-export_with_caller!(malloc(bytes: usize) -> *mut c_void, malloc_from, "rsi", "x1");
-export_with_caller!(calloc(count: usize, size: usize) -> *mut c_void, calloc_from, "rdx", "x2");
-export_with_caller!(realloc(block: *mut c_void, bytes: usize) -> *mut c_void, realloc_from, "rdx", "x2");
-export_with_caller!(fork() -> libc::pid_t, fork_from, "rdi", "x0");
+export!(malloc(bytes: usize) -> *mut c_void, malloc_from, "rsi", "x1");
+export!(calloc(count: usize, size: usize) -> *mut c_void, calloc_from, "rdx", "x2");
+export!(realloc(block: *mut c_void, bytes: usize) -> *mut c_void, realloc_from, "rdx", "x2");
+export!(free(block: *mut c_void), free_any);
+export!(malloc_usable_size(block: *mut c_void) -> usize, usable_size);
+export!(fork() -> libc::pid_t, fork_from, "rdi", "x0");
 
-/// # Safety
-/// As for the C function of this name.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn free(block: *mut c_void) {
+unsafe extern "C" fn free_any(block: *mut c_void) {
     // SAFETY: the caller gives up the block.
     unsafe { if block as usize & 0xfff == WATCHED_OFFSET { release_watched(block) } else { release(block) } }
 }
 
-/// # Safety
-/// As for the C function of this name.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn malloc_usable_size(block: *mut c_void) -> usize {
+unsafe extern "C" fn usable_size(block: *mut c_void) -> usize {
     // SAFETY: the block is in use, and its own allocator is asked.
     unsafe { in_heap(block).map_or_else(|| next::malloc_usable_size(block), |block| heap::usable_size(block)) }
 }

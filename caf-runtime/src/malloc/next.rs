@@ -56,6 +56,6 @@ forward!(malloc(bytes: usize) -> *mut c_void, c"malloc");
 forward!(calloc(count: usize, size: usize) -> *mut c_void, c"calloc", reentered: null_mut());
 forward!(realloc(block: *mut c_void, bytes: usize) -> *mut c_void, c"realloc");
 // `dlsym` frees the message of an earlier failure, and would try to again from within.
-forward!(free(block: *mut c_void), c"free", reentered: {});
+forward!(free(block: *mut c_void), c"free", reentered: Default::default());
 forward!(malloc_usable_size(block: *mut c_void) -> usize, c"malloc_usable_size");
 forward!(fork() -> libc::pid_t, c"fork");
