@@ -1,4 +1,4 @@
-/* Reductions of the floating-point types that Rust lacks. They follow the contract in src/reduce.rs. */
+/* Reductions of the floating-point types that Rust lacks. They follow the contract in src/reduce/mod.rs. */
 #include <float.h>
 #include <stddef.h>
 #include <string.h>

@@ -1,6 +1,8 @@
 //! Intrinsic assignment between types and kinds (Fortran 2018, 10.2.1.3).
 
 mod number;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use mpi_core::section::{self, Section};

@@ -1,12 +1,20 @@
 //! Element-wise combiners for CO_SUM, CO_MIN, CO_MAX and CO_REDUCE.
 
 mod call;
+#[cfg(target_arch = "x86_64")]
+mod debug_info;
+#[cfg(test)]
+mod tests;
+mod wide_kind;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
 
 use std::ptr;
 
 use mpi_core::reduce::{self, Kernel, Op};
 
 use crate::element::{Class, Element};
+pub use wide_kind::WideEvidence;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsupported {
@@ -15,11 +23,18 @@ pub enum Unsupported {
          an array of its own first, or else use CO_REDUCE"
     )]
     Intrinsic(Element),
-    #[error(
-        "cannot call this form of operation on {0}; give it arguments without VALUE, or wrap the data in a derived \
-         type of more than 16 bytes"
-    )]
+    #[error("cannot call this form of operation on {0}; reduce REAL(8) or INTEGER data instead, and do without -ff2c")]
     Operation(Element),
+    #[error(
+        "how an operation returns {0} is known only from its debug information; compile its file with -g, without \
+         -gz or -gsplit-dwarf, and do not strip the program, or else make the type larger than 16 bytes"
+    )]
+    NoDebugInfo(Element),
+    #[error(
+        "gfortran does not say whether the argument has kind 10 or 16, and its values fit both; set CAF_WIDE_REAL \
+         to 10 or 16, or use CO_REDUCE"
+    )]
+    WideKind,
 }
 
 /// Combines arrays of one type, element by element.

@@ -6,6 +6,8 @@
 mod copy;
 mod indices;
 mod line;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod wire;
 

@@ -4,6 +4,9 @@
 //! A sum that is not a number is the default NaN. A minimum or maximum ignores a NaN unless both operands are one, and
 //! keeps the left of two equal operands, such as zeros of either sign.
 
+#[cfg(test)]
+mod tests;
+
 use crate::simd;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
