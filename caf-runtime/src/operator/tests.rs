@@ -136,7 +136,7 @@ fn check_operations(types: &str, options: &[&str], works: bool) {
 #[test]
 fn calls_operations_on_intrinsic_types() {
     let types =
-        "integer(1) integer(2) integer(4) integer(8) integer(16) logical(1) logical(4) logical(16) real(4) real(8)
+        "integer(1) integer(2) integer(4) integer(8) integer(16) logical(1) logical(4) logical(8) real(4) real(8)
         complex(4) complex(8) character(1) character(5) character(8) character(12) character(1,4) character(3,4)";
     check_operations(types, &["-O0"], true);
     check_operations(types, &["-O2"], true);

@@ -50,6 +50,12 @@ unsafe fn copy_scattered(to: &Section, from: &Section) {
     if to.bytes() == 0 {
         return;
     }
+    if to.count == from.count
+        && let (Some(target), Some(source)) = (only_line(to), only_line(from))
+    {
+        // SAFETY: the lines are the caller's sections.
+        return unsafe { line::copy_any(to.item, target, source, to.count) };
+    }
     let unit = common_unit(to, from);
     let mut target = Cursor::new(to, unit);
     let mut source = Cursor::new(from, unit);
@@ -59,6 +65,16 @@ unsafe fn copy_scattered(to: &Section, from: &Section) {
     }
     // SAFETY: the cursors cover the caller's sections, in units of this size.
     unsafe { with_mover!(unit * to.item, copy_lines(&mut target, &mut source)) }
+}
+
+/// The section as one line of elements, which needs no cursor.
+#[inline]
+fn only_line(section: &Section) -> Option<Line> {
+    match section.dimensions() {
+        [] => Some(Line::strided(section.address, section.count, section.item as isize)),
+        &[along] if section.run == 1 => Some(Line { base: section.address, along }),
+        _ => None,
+    }
 }
 
 /// Elements that can move as one piece on both sides.

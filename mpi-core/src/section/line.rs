@@ -3,15 +3,14 @@
 //! Every function needs addresses that are valid for the bytes it moves, and lines with at least `count` units.
 
 use std::mem::MaybeUninit;
-use std::ptr;
+use std::sync::atomic::{Ordering, fence};
+use std::{ptr, slice};
 
 use super::walk::Line;
 use crate::simd;
 
 /// Moves one unit. Source and target may overlap.
 pub trait Mover: Copy {
-    /// Whether units are small enough for a vector to hold several.
-    const PACKS: bool = false;
     fn bytes(self) -> usize;
     unsafe fn move_one(self, to: usize, from: usize);
 }
@@ -31,8 +30,6 @@ pub struct Large(pub usize);
 type Bytes<const N: usize> = MaybeUninit<[u8; N]>;
 
 impl<const N: usize> Mover for Exactly<N> {
-    const PACKS: bool = N <= 8;
-
     #[inline(always)]
     fn bytes(self) -> usize {
         N
@@ -71,10 +68,42 @@ impl Mover for Large {
 
     #[inline(always)]
     unsafe fn move_one(self, to: usize, from: usize) {
-        if self.0 != 0 {
-            // SAFETY: both addresses are valid for a unit.
-            unsafe { ptr::copy(from as *const u8, to as *mut u8, self.0) }
+        // SAFETY: both addresses are valid for a unit.
+        unsafe {
+            match self.0 {
+                0 => {}
+                #[cfg(target_arch = "x86_64")]
+                STREAMING.. if to.abs_diff(from) >= self.0 => stream(to, from, self.0),
+                bytes => ptr::copy(from as *const u8, to as *mut u8, bytes),
+            }
         }
+    }
+}
+
+/// A copy this large leaves little in the cache, so it is faster not to fetch the target. glibc waits for a size that
+/// it derives from the whole socket's cache: 288 MiB on a Zen 5, where streaming wins by 12% at 16 MiB and loses at 8.
+#[cfg(target_arch = "x86_64")]
+const STREAMING: usize = 16 << 20;
+
+/// Copies between disjoint memory with stores that bypass the cache.
+#[cfg(target_arch = "x86_64")]
+#[cold]
+unsafe fn stream(to: usize, from: usize, bytes: usize) {
+    use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+    const CACHE_LINE: usize = 64;
+    let head = to.wrapping_neg() % CACHE_LINE;
+    let tail = bytes - (bytes - head) % CACHE_LINE;
+    // SAFETY: head, whole cache lines and tail make up the caller's bytes, and the streamed stores are aligned.
+    unsafe {
+        ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, head);
+        for line in (head..tail).step_by(CACHE_LINE) {
+            for offset in [line, line + 16, line + 32, line + 48] {
+                _mm_stream_si128((to + offset) as _, _mm_loadu_si128((from + offset) as _));
+            }
+        }
+        // Without this, a later release would not publish the streamed stores.
+        _mm_sfence();
+        ptr::copy_nonoverlapping((from + tail) as *const u8, (to + tail) as *mut u8, bytes - tail);
     }
 }
 
@@ -129,10 +158,9 @@ pub unsafe fn copy<M: Mover>(mover: M, to: Line, from: Line, count: usize) {
             };
         }
         match (to.along.indices, from.along.indices) {
+            (None, None) if count * mover.bytes() < LONG => each!(i: i, i),
             (None, None) => {
-                if count * mover.bytes() < LONG
-                    || !copy_regular(mover, to.base, to.along.step, from.base, from.along.step, count)
-                {
+                if !copy_regular(mover, to.base, to.along.step, from.base, from.along.step, count) {
                     each!(i: i, i)
                 }
             }
@@ -151,7 +179,7 @@ pub unsafe fn copy_any(bytes: usize, to: Line, from: Line, count: usize) {
     unsafe { with_mover!(bytes, copy(to, from, count)) }
 }
 
-/// Copies a line if its steps allow whole vectors to be written, and tells whether they did.
+/// Copies a line if its steps suit one of the special loops, and tells whether they did.
 #[inline(always)]
 unsafe fn copy_regular<M: Mover>(
     mover: M,
@@ -163,7 +191,12 @@ unsafe fn copy_regular<M: Mover>(
 ) -> bool {
     let bytes = mover.bytes();
     if to_step.unsigned_abs() != bytes {
-        return false;
+        let collides = cfg!(target_arch = "x86_64") && to_step % 1024 == 0 && bytes <= 64 && count > STORE_BURST;
+        if collides {
+            // SAFETY: these are the caller's lines.
+            unsafe { copy_in_bursts(mover, to, to_step, from, from_step, count) };
+        }
+        return collides;
     }
     // The order of the moves is free, so a backward target is written forwards from its other end.
     let last = |first: usize, step: isize| first.wrapping_add_signed(step.wrapping_mul(count as isize - 1));
@@ -177,22 +210,62 @@ unsafe fn copy_regular<M: Mover>(
         match step {
             0 => fill(mover, to, from, count),
             _ if step == bytes as isize => Large(count * bytes).move_one(to, from),
-            _ if M::PACKS && step == -(bytes as isize) => reverse(mover, to, from, count),
+            -1 if bytes == 1 => reverse::<u8>(to, from, count),
+            -2 if bytes == 2 => reverse::<u16>(to, from, count),
+            -4 if bytes == 4 => reverse::<u32>(to, from, count),
+            -8 if bytes == 8 => reverse::<u64>(to, from, count),
             _ => return false,
         }
     }
     true
 }
 
+/// Stores a multiple of 1 KiB apart, such as a row of a 512 x 512 matrix, share a few cache sets, and too many in
+/// flight slow each other. On Zen 5, letting them drain after this many takes that row from 3.9 to 1.1 microseconds.
+const STORE_BURST: usize = 24;
+
 #[inline(never)]
-unsafe fn reverse(mover: impl Mover, to: usize, from: usize, count: usize) {
+unsafe fn copy_in_bursts(
+    mover: impl Mover,
+    mut to: usize,
+    to_step: isize,
+    mut from: usize,
+    from_step: isize,
+    count: usize,
+) {
+    for done in (0..count).step_by(STORE_BURST) {
+        for _ in 0..STORE_BURST.min(count - done) {
+            // SAFETY: both addresses stay on the caller's lines.
+            unsafe { mover.move_one(to, from) };
+            (to, from) = (to.wrapping_add_signed(to_step), from.wrapping_add_signed(from_step));
+        }
+        fence(Ordering::SeqCst);
+    }
+}
+
+/// The target runs up from `to`, and the source down from `from`.
+#[inline(never)]
+unsafe fn reverse<T: Copy>(to: usize, from: usize, count: usize) {
+    /// Slices tell the compiler that the two do not overlap.
+    #[inline(always)]
+    fn reverse_slices<T: Copy>(to: &mut [T], from: &[T]) {
+        for (to, from) in to.iter_mut().zip(from.iter().rev()) {
+            *to = *from;
+        }
+    }
+    #[derive(Clone, Copy)]
+    #[repr(C, packed)]
+    struct Unaligned<T>(MaybeUninit<T>);
+
+    let lowest = from - (count - 1) * size_of::<T>();
     simd::widest(
+        // SAFETY: these are the caller's disjoint lines.
         #[inline(always)]
-        move || {
-            for i in 0..count {
-                // SAFETY: the target runs up from `to`, and the source down from `from`.
-                unsafe { mover.move_one(to + i * mover.bytes(), from - i * mover.bytes()) }
-            }
+        move || unsafe {
+            reverse_slices(
+                slice::from_raw_parts_mut(to as *mut Unaligned<T>, count),
+                slice::from_raw_parts(lowest as _, count),
+            )
         },
     );
 }

@@ -112,7 +112,7 @@ fn touched(section: &Section) -> Vec<usize> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn copies_between_any_shapes((item, to, from) in transfer()) {
@@ -214,4 +214,32 @@ fn a_target_may_cover_its_own_indices() {
         copy_overlapping(&to, &Section::contiguous(values.as_ptr() as usize, 4, 3));
     }
     assert_eq!(array, [20, 30, 10]);
+}
+
+#[test]
+fn copies_rows_whose_stores_collide() {
+    let source = noise(800, 1);
+    let mut target = vec![0; 100 * 1024];
+    let mut expected = target.clone();
+    let offsets = |step: usize| (0..100).map(move |i| i * step);
+    model(&mut expected, &offsets(1024).rev().collect::<Vec<_>>(), &source, &offsets(8).collect::<Vec<_>>(), 8);
+    let mut to = Section::scalar(target.as_mut_ptr() as usize + 99 * 1024, 8);
+    to.push_stride(100, -1024);
+    // SAFETY: each section lies within its own vector.
+    unsafe { copy(&to, &Section::contiguous(source.as_ptr() as usize, 8, 100)) };
+    assert!(target == expected);
+}
+
+#[test]
+fn copies_more_than_the_cache_holds() {
+    const BYTES: usize = (16 << 20) + 77;
+    let original = noise(4099, 1).repeat(2 * BYTES / 4099 + 2);
+    for start in [BYTES + 5, 5] {
+        let (mut memory, mut expected) = (original.clone(), original.clone());
+        expected.copy_within(..BYTES, start);
+        let base = memory.as_mut_ptr() as usize;
+        // SAFETY: both sections lie within the vector.
+        unsafe { copy_overlapping(&Section::contiguous(base + start, 1, BYTES), &Section::contiguous(base, 1, BYTES)) };
+        assert!(memory == expected);
+    }
 }

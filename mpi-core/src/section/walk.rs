@@ -112,14 +112,67 @@ impl<'a> Cursor<'a> {
         }
         false
     }
+
+    /// How often the next `count` units repeat at equal distances, and that distance in bytes.
+    #[inline(always)]
+    fn repeats(&self, count: usize) -> (usize, isize) {
+        match self.outer {
+            _ if self.rest.along.indices.is_some() => (1, 0),
+            _ if count < self.rest.count() => {
+                (self.rest.count() / count, self.rest.along.step.wrapping_mul(count as isize))
+            }
+            [next @ Dimension { indices: None, .. }, ..] if count == self.whole.count() => {
+                // SAFETY: `new` initialised a position for each outer dimension.
+                (next.count - unsafe { self.positions[0].assume_init() }, next.step)
+            }
+            _ => (1, 0),
+        }
+    }
+
+    /// Passes `times` of those repetitions, but not the last.
+    #[inline(always)]
+    fn skip_repeats(&mut self, count: usize, times: usize) {
+        if count < self.rest.count() {
+            self.rest.skip(count * times);
+        } else {
+            // SAFETY: a whole line repeats only along an outer dimension, whose position is initialised.
+            *unsafe { self.positions[0].assume_init_mut() } += times;
+            self.whole.base = self.whole.base.wrapping_add_signed(self.outer[0].step.wrapping_mul(times as isize));
+            self.rest.base = self.whole.base;
+        }
+    }
 }
 
-/// Calls `visit(to, from, count)` for the first `count` units of matching lines, until either section ends.
+/// A line of up to this many units costs more to start than to copy, so `pair` looks for longer ones across it.
+const SHORT: usize = 8;
+/// The longest line across, which bounds the memory that is passed over several times.
+const ACROSS: usize = 128;
+
+/// Calls `visit(to, from, count)` for the first `count` units of matching lines, until it has covered both sections.
+/// The order is unspecified.
 #[inline(always)]
 pub fn pair(to: &mut Cursor, from: &mut Cursor, mut visit: impl FnMut(Line, Line, usize)) {
     loop {
         let count = to.rest.count().min(from.rest.count());
-        visit(to.line(), from.line(), count);
+        let (mut target, mut source, mut length, mut lines) = (to.line(), from.line(), count, 1);
+        let steps = (target.along.step, source.along.step);
+        let is_longer_across = |cursor: &Cursor| cursor.outer.first().is_some_and(|next| next.count > count);
+        if count <= SHORT && (is_longer_across(to) || is_longer_across(from)) {
+            let ((to_times, to_step), (from_times, from_step)) = (to.repeats(count), from.repeats(count));
+            let times = to_times.min(from_times).min(ACROSS);
+            if times > count {
+                (target, source) =
+                    (Line::strided(target.base, times, to_step), Line::strided(source.base, times, from_step));
+                (length, lines) = (times, count);
+                to.skip_repeats(count, times - 1);
+                from.skip_repeats(count, times - 1);
+            }
+        }
+        for _ in 0..lines {
+            visit(target, source, length);
+            target.base = target.base.wrapping_add_signed(steps.0);
+            source.base = source.base.wrapping_add_signed(steps.1);
+        }
         if !(to.advance(count) && from.advance(count)) {
             return;
         }
