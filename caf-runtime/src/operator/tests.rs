@@ -3,7 +3,6 @@
 use std::ffi::CString;
 use std::fmt::Write;
 
-use mpi_core::section::Section;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -137,13 +136,15 @@ fn check_operations(types: &str, options: &[&str], works: bool) {
 fn calls_operations_on_intrinsic_types() {
     let types =
         "integer(1) integer(2) integer(4) integer(8) integer(16) logical(1) logical(4) logical(8) real(4) real(8)
-        complex(4) complex(8) character(1) character(5) character(8) character(12) character(1,4) character(3,4)";
+        complex(4) complex(8) character(1) character(5) character(8) character(12) character(2,4) character(3,4)";
     check_operations(types, &["-O0"], true);
     check_operations(types, &["-O2"], true);
 }
 
 #[cfg(target_arch = "x86_64")]
 mod x86_64 {
+    use mpi_core::section::Section;
+
     use super::*;
 
     const SMALL_DERIVED: &str =
