@@ -100,7 +100,8 @@ impl Compiler {
     /// The compiler with the user's arguments and those that coarrays need at this stage.
     pub fn command(&self, arguments: &[OsString], stage: Stage) -> Result<Command, String> {
         let mut command = self.bare();
-        command.arg("-fcoarray=lib");
+        // CO_REDUCE reads a derived type's members from the debug information. A later -g0 still wins.
+        command.args(["-fcoarray=lib", "-g"]);
         let major = if stage == Stage::Query { None } else { Some(self.major_version()?) };
         let Some(major) = major.filter(|_| stage == Stage::Link) else {
             command.args(arguments);

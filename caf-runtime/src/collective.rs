@@ -1,0 +1,82 @@
+//! The collective subroutines (Fortran 2018, 16.6).
+
+use mpi_core::section::{self, Section};
+use mpi_core::{Operation, Reduction, Signature};
+
+use crate::coarray::{Memory, no_memory};
+use crate::element::{Class, Element};
+use crate::error::Result;
+use crate::operator::Combiner;
+use crate::team::{self, Image, Team};
+
+const CLASS_NAMES: [&str; 7] = ["integer", "unsigned", "logical", "real", "complex", "character", "derived type"];
+
+/// The class and kind in one byte, so that images which pass different types can be told so. 0 means no type.
+#[inline]
+fn type_code(element: Element) -> u8 {
+    let kind = if matches!(element.class, Class::Opaque | Class::Character) { 0 } else { element.kind };
+    (element.class as u8 + 1) << 5 | kind
+}
+
+pub fn type_name(code: u8) -> Option<String> {
+    let class = CLASS_NAMES.get(usize::from(code >> 5).checked_sub(1)?)?;
+    Some(if code & 31 == 0 { (*class).to_owned() } else { format!("{class}({})", code & 31) })
+}
+
+#[inline]
+fn signature(
+    team: &Team,
+    operation: Operation,
+    data: &Section,
+    element: Element,
+    root: Option<Image>,
+) -> Result<Signature> {
+    let root = root.map(|image| team.rank_of(image).map(|_| image.0.cast_unsigned() - 1)).transpose()?;
+    Ok(Signature { operation, datatype: type_code(element), bytes: data.bytes(), root })
+}
+
+/// Runs `collective` on the elements of `data`, laid side by side.
+#[inline]
+unsafe fn on_packed(data: &Section, collective: impl FnOnce(*mut u8) -> mpi_core::Result<()>) -> Result<()> {
+    if data.is_contiguous() || data.bytes() == 0 {
+        return Ok(collective(data.address() as *mut u8)?);
+    }
+    let (_memory, address) = Memory::allocate(data.bytes(), 1, false).ok_or_else(|| no_memory(data.bytes()))?;
+    let packed = Section::contiguous(address, data.item(), data.count());
+    // SAFETY: the caller vouches for `data`, and the new block has the same size.
+    unsafe {
+        section::copy(&packed, data);
+        collective(address as *mut u8)?;
+        section::copy(data, &packed);
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `data` is this image's memory, with elements of that type.
+#[inline]
+pub unsafe fn broadcast(data: &Section, element: Element, source: Image) -> Result<()> {
+    let team = team::current();
+    let signature = signature(team, Operation::Broadcast, data, element, Some(source))?;
+    // SAFETY: the caller vouches for `data`, and `signature` has checked the root.
+    unsafe { on_packed(data, |address| team.communicator.broadcast(signature, address)) }
+}
+
+/// # Safety
+/// As for [`broadcast`], and `combiner` is made for that type.
+#[inline]
+pub unsafe fn reduce(
+    operation: Operation,
+    combiner: &Combiner,
+    data: &Section,
+    element: Element,
+    result_image: Option<Image>,
+) -> Result<()> {
+    let team = team::current();
+    let signature = signature(team, operation, data, element, result_image)?;
+    // SAFETY: the communicator passes aligned buffers with `count` of the caller's elements.
+    let combine = |out, left, right, count| unsafe { combiner.combine(out, left, right, count) };
+    let reduction = Reduction { item: data.item(), combine: &combine };
+    // SAFETY: the caller vouches for `data`, and `signature` has checked the root.
+    unsafe { on_packed(data, |address| team.communicator.reduce(signature, address, reduction)) }
+}

@@ -1,0 +1,201 @@
+//! Coindexed access as gfortran 11 to 14 describe it when something is allocatable: a chain of references.
+
+mod chain;
+
+use std::ffi::c_int;
+
+use super::descriptor::{Descriptor, class_of};
+use super::sections::{COPY, GET, PUT, report};
+use super::token::Token;
+use crate::element::Element;
+use crate::error::{Error, Result, image_number};
+use crate::runtime::world;
+use crate::status::required;
+use crate::team::{self, Image};
+use crate::transfer::{self, Operand};
+use crate::{coarray, malloc};
+use chain::{Reference, Walk};
+
+/// The coindexed side of an assignment.
+#[derive(Clone, Copy)]
+struct Remote<'a> {
+    token: Token,
+    image: Image,
+    chain: &'a Reference,
+    type_code: c_int,
+    kind: c_int,
+}
+
+impl Remote<'_> {
+    unsafe fn is_present(&self, walk: &mut Walk) -> Result<bool> {
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe { walk.follow(self.token.get()?, team::current().rank_of(self.image)?, self.chain) }
+    }
+
+    unsafe fn resolve<'a>(&self, walk: &'a mut Walk) -> Result<(Operand<'a>, &'a [usize])> {
+        // SAFETY: the caller passes on the arguments of the ABI.
+        if !unsafe { self.is_present(walk) }? {
+            let image = image_number(walk.rank);
+            return Err(Error::invalid(format_args!("the component is not allocated or associated on image {image}")));
+        }
+        let element = Element { class: class_of(self.type_code), kind: self.kind as u8, bytes: walk.section.item() };
+        Ok((Operand { rank: walk.rank, section: &walk.section, element }, walk.shape()))
+    }
+
+    /// The address and size of the elements if they are consecutive, mapped, and just like the local ones.
+    #[inline(always)]
+    unsafe fn as_bytes(&self, local: Descriptor, local_kind: c_int) -> Option<(usize, usize)> {
+        let header = local.header();
+        if (c_int::from(header.type_code), local_kind) != (self.type_code, self.kind) {
+            return None;
+        }
+        // SAFETY: the caller passes on the arguments of the ABI.
+        let (address, count) = unsafe { self.chain.consecutive(self.token.peek()?, self.image, header.element_bytes) }?;
+        let bytes = count * header.element_bytes;
+        (local.simple_bytes()? == bytes).then_some((address, bytes))
+    }
+
+    #[inline(never)]
+    unsafe fn get(&self, to: Descriptor, to_kind: c_int, may_reallocate: bool, stat: *mut c_int) {
+        let world = world();
+        let mut walk = Walk::new(world, self.chain);
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe {
+            let outcome = self.resolve(&mut walk).and_then(|(from, shape)| {
+                let replaced = if may_reallocate { reallocate(to, shape)? } else { 0 };
+                let local = Operand { rank: world.rank(), section: &to.section(), element: to.element(to_kind) };
+                let outcome = transfer::assign(world, local, from);
+                // The source may have been part of it.
+                malloc::free_for_program(replaced as *mut u8);
+                outcome.map(|()| [from.rank])
+            });
+            report(world, GET, stat, outcome);
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn put(&self, from: Descriptor, from_kind: c_int, stat: *mut c_int) {
+        let world = world();
+        let mut walk = Walk::new(world, self.chain);
+        let local = Operand { rank: world.rank(), section: &from.section(), element: from.element(from_kind) };
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe {
+            let outcome =
+                self.resolve(&mut walk).and_then(|(to, _)| transfer::assign(world, to, local).map(|()| [to.rank]));
+            report(world, PUT, stat, outcome);
+        }
+    }
+}
+
+/// Gives an allocatable variable the shape of what is assigned to it. Returns the block to free afterwards, or 0.
+fn reallocate(mut variable: Descriptor, shape: &[usize]) -> Result<usize> {
+    let old = variable.header().data;
+    let fits = || variable.dimensions().iter().map(|dimension| dimension.extent()).eq(shape.iter().copied());
+    if variable.rank() != shape.len() || (old != 0 && fits()) {
+        return Ok(0);
+    }
+    let bytes = shape.iter().fold(variable.header().element_bytes, |bytes, &extent| bytes.saturating_mul(extent));
+    let block = malloc::allocate_for_program(bytes.max(1));
+    if block.is_null() {
+        return Err(coarray::no_memory(bytes));
+    }
+    variable.describe_packed(block as usize, 1, shape.iter().copied());
+    Ok(old)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn _gfortran_caf_get_by_ref(
+    token: Token,
+    image: c_int,
+    to: Descriptor,
+    chain: &Reference,
+    to_kind: c_int,
+    kind: c_int,
+    _may_overlap: bool,
+    may_reallocate: bool,
+    stat: *mut c_int,
+    type_code: c_int,
+) {
+    let remote = || Remote { token, image: Image(image), chain, type_code, kind };
+    // SAFETY: the ABI.
+    unsafe {
+        match remote().as_bytes(to, to_kind) {
+            Some((from, bytes)) if stat.is_null() && to.header().data != 0 => {
+                transfer::move_bytes(to.header().data, from, bytes);
+            }
+            _ => remote().get(to, to_kind, may_reallocate, stat),
+        }
+    }
+}
+
+/// A coindexed variable is never reallocated by assignment (Fortran 2018, 10.2.1.2).
+#[unsafe(no_mangle)]
+unsafe extern "C" fn _gfortran_caf_send_by_ref(
+    token: Token,
+    image: c_int,
+    from: Descriptor,
+    chain: &Reference,
+    kind: c_int,
+    from_kind: c_int,
+    _may_overlap: bool,
+    _may_reallocate: bool,
+    stat: *mut c_int,
+    type_code: c_int,
+) {
+    let remote = || Remote { token, image: Image(image), chain, type_code, kind };
+    // SAFETY: the ABI.
+    unsafe {
+        match remote().as_bytes(from, from_kind) {
+            Some((to, bytes)) if stat.is_null() => transfer::move_bytes(to, from.header().data, bytes),
+            _ => remote().put(from, from_kind, stat),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn _gfortran_caf_sendget_by_ref(
+    to_token: Token,
+    to_image: c_int,
+    to_chain: &Reference,
+    from_token: Token,
+    from_image: c_int,
+    from_chain: &Reference,
+    to_kind: c_int,
+    from_kind: c_int,
+    _may_overlap: bool,
+    to_stat: *mut c_int,
+    from_stat: *mut c_int,
+    to_type: c_int,
+    from_type: c_int,
+) {
+    let to = Remote { token: to_token, image: Image(to_image), chain: to_chain, type_code: to_type, kind: to_kind };
+    let from = Remote {
+        token: from_token,
+        image: Image(from_image),
+        chain: from_chain,
+        type_code: from_type,
+        kind: from_kind,
+    };
+    let world = world();
+    let (mut to_walk, mut from_walk) = (Walk::new(world, to_chain), Walk::new(world, from_chain));
+    // SAFETY: the ABI.
+    unsafe {
+        let from = match from.resolve(&mut from_walk) {
+            Ok((from, _)) => from,
+            Err(error) => {
+                return report::<0>(world, COPY, if from_stat.is_null() { to_stat } else { from_stat }, Err(error));
+            }
+        };
+        report(world, COPY, from_stat, Ok([from.rank]));
+        let outcome =
+            to.resolve(&mut to_walk).and_then(|(to, _)| transfer::assign(world, to, from).map(|()| [to.rank]));
+        report(world, COPY, to_stat, outcome);
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn _gfortran_caf_is_present(token: Token, image: c_int, chain: &Reference) -> c_int {
+    let remote = Remote { token, image: Image(image), chain, type_code: 0, kind: 0 };
+    // SAFETY: the ABI.
+    required("ALLOCATED", unsafe { remote.is_present(&mut Walk::new(world(), chain)) }).into()
+}

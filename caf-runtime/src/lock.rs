@@ -1,0 +1,63 @@
+//! LOCK, UNLOCK and CRITICAL (Fortran 2018, 11.1.6 and 11.6.10).
+
+use mpi_core::{Locked, Rank, Unlocked};
+
+use crate::coarray::Coarray;
+use crate::error::{Error, Result, image_number, stat};
+use crate::{atomic, event};
+
+/// A CRITICAL construct is a lock on the job's first image, whatever the team and even after that image has failed.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Variable { rank: Rank, index: usize },
+    Critical,
+}
+
+/// Keeps a wrong argument from reading as STAT_LOCKED.
+#[cold]
+pub fn not_stat_locked(error: Error) -> Error {
+    if error.stat() == stat::INVALID { Error::new(stat::INVALID_LOCK, error.message()) } else { error }
+}
+
+#[inline]
+fn locate(locks: &Coarray, place: Place) -> Result<(Rank, usize)> {
+    let Place::Variable { rank, index } = place else { return Ok((Rank(0), locks.base(Rank(0))?)) };
+    locks.world.check_alive(rank)?;
+    Ok((rank, event::locate(locks, rank, index).map_err(not_stat_locked)?))
+}
+
+/// With `acquired`, it does not wait for the lock.
+#[inline]
+pub fn lock(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -> Result<()> {
+    let (rank, address) = locate(locks, place)?;
+    // SAFETY: the word lies within a coarray of locks.
+    let outcome = unsafe { locks.world.lock(rank, address, acquired.is_none())? };
+    if let Some(acquired) = acquired {
+        *acquired = !matches!(outcome, Locked::HeldBy(_));
+    }
+    match outcome {
+        Locked::Acquired => Ok(()),
+        Locked::HeldBy(holder) if holder != locks.world.rank() => {
+            atomic::note_poll(locks);
+            Ok(())
+        }
+        Locked::HeldBy(_) => Err(Error::new(stat::LOCKED, "this image already holds the lock")),
+        Locked::Inherited(holder) => Err(Error::new(
+            if matches!(place, Place::Critical) { stat::FAILED_IMAGE } else { stat::UNLOCKED_FAILED_IMAGE },
+            format_args!("image {} has failed while it held the lock", image_number(holder)),
+        )),
+    }
+}
+
+#[inline]
+pub fn unlock(locks: &Coarray, place: Place) -> Result<()> {
+    let (rank, address) = locate(locks, place)?;
+    // SAFETY: the word lies within a coarray of locks.
+    match unsafe { locks.world.unlock(rank, address)? } {
+        Unlocked::Released => Ok(()),
+        Unlocked::WasFree => Err(Error::new(stat::UNLOCKED, "the lock is not locked")),
+        Unlocked::HeldBy(holder) => {
+            Err(Error::new(stat::LOCKED_OTHER_IMAGE, format_args!("image {} holds the lock", image_number(holder))))
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Coindexed assignment: one engine for gets, puts and copies between two other images (Fortran 2018, 10.2.1).
+
+use mpi_core::section::{self, Section};
+use mpi_core::{Rank, World};
+
+use crate::convert;
+use crate::element::Element;
+use crate::error::{Error, Result};
+
+/// One side of an assignment: elements in the memory of `rank`.
+#[derive(Clone, Copy)]
+pub struct Operand<'a> {
+    pub rank: Rank,
+    pub section: &'a Section,
+    pub element: Element,
+}
+
+/// Room for consecutive elements, aligned for any type.
+pub struct Buffer {
+    _memory: Vec<u128>,
+    pub section: Section,
+}
+
+impl Buffer {
+    pub fn new(item: usize, count: usize) -> Result<Self> {
+        let (mut memory, bytes) = (Vec::<u128>::new(), item.saturating_mul(count));
+        memory.try_reserve_exact(bytes.div_ceil(size_of::<u128>())).map_err(|_| crate::coarray::no_memory(bytes))?;
+        Ok(Self { section: Section::contiguous(memory.as_mut_ptr() as usize, item, count), _memory: memory })
+    }
+
+    pub fn address(&self) -> *mut u8 {
+        self.section.address() as *mut u8
+    }
+}
+
+/// `memmove`, without a call for the sizes of scalars.
+///
+/// # Safety
+/// Both addresses are valid for `bytes`.
+#[inline(always)]
+pub unsafe fn move_bytes(to: usize, from: usize, bytes: usize) {
+    let (to, from) = (to as *mut u8, from as *const u8);
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        match bytes {
+            8 => to.copy_from(from, 8),
+            4 => to.copy_from(from, 4),
+            _ => to.copy_from(from, bytes),
+        }
+    }
+}
+
+/// `to = from`, as if `from` were read whole first. A scalar `from` is spread over `to`.
+///
+/// # Safety
+/// Both sections are memory of their ranks, which no other image defines during this segment.
+#[inline]
+pub unsafe fn assign(world: &World, to: Operand, from: Operand) -> Result<()> {
+    if from.section.count() != to.section.count() && from.section.count() != 1 {
+        return Err(shapes_differ(to.section.count(), from.section.count()));
+    }
+    let plain = convert::is_plain_copy(to.element, from.element);
+    let to_mapped = world.is_section_mapped(to.rank, to.section);
+    let from_mapped = world.is_section_mapped(from.rank, from.section);
+    // SAFETY: the caller vouches for both sections, and those of different ranks are disjoint.
+    unsafe {
+        match (to_mapped && from_mapped, plain, to.rank == from.rank) {
+            (true, true, false) => section::copy(to.section, from.section),
+            (true, true, true) => section::copy_overlapping(to.section, from.section),
+            (true, false, false) => assign_locally(to, from)?,
+            _ => assign_through_buffers(world, to, to_mapped, from, from_mapped)?,
+        }
+    }
+    Ok(())
+}
+
+#[cold]
+fn shapes_differ(to: usize, from: usize) -> Error {
+    Error::invalid(format_args!("{from} elements cannot be assigned to {to} elements"))
+}
+
+unsafe fn assign_locally(to: Operand, from: Operand) -> Result<()> {
+    // SAFETY: the caller passes mapped and disjoint sections.
+    unsafe { convert::assign(to.section, to.element, from.section, from.element) }.map_err(Error::invalid)
+}
+
+/// For memory that loads and stores do not reach, and for conversions whose two sides may overlap.
+unsafe fn assign_through_buffers(
+    world: &World,
+    to: Operand,
+    to_mapped: bool,
+    from: Operand,
+    from_mapped: bool,
+) -> Result<()> {
+    let as_is = convert::is_plain_copy(to.element, from.element) && to.section.count() == from.section.count();
+    // SAFETY: the caller vouches for both sections, and each buffer is made for the section that it is used with.
+    unsafe {
+        if as_is && to_mapped && to.section.is_contiguous() && to.rank != from.rank {
+            return Ok(world.get(from.rank, from.section, to.section.address() as *mut u8)?);
+        }
+        let fetched;
+        let mut from = from;
+        if !from_mapped || to.rank == from.rank {
+            fetched = Buffer::new(from.section.item(), from.section.count())?;
+            world.get(from.rank, from.section, fetched.address())?;
+            from.section = &fetched.section;
+        }
+        if to_mapped {
+            return assign_locally(to, from);
+        }
+        if as_is && from.section.is_contiguous() {
+            return Ok(world.put(to.rank, to.section, from.section.address() as *const u8)?);
+        }
+        let converted = Buffer::new(to.section.item(), to.section.count())?;
+        assign_locally(Operand { section: &converted.section, ..to }, from)?;
+        Ok(world.put(to.rank, to.section, converted.address())?)
+    }
+}
+
+/// Settles a transfer that involved some ranks. Touching a failed image is an error only for a program that asks,
+/// through STAT=. Otherwise a put has no effect, a get gives any value, and execution goes on (Fortran 2018, 5.3.6).
+#[inline]
+pub fn settle<const N: usize>(world: &World, has_stat: bool, outcome: Result<[Rank; N]>) -> Result<()> {
+    match outcome {
+        Ok(ranks) if has_stat => Ok(ranks.into_iter().try_for_each(|rank| world.check_alive(rank))?),
+        Err(error) if has_stat || error.stat() != crate::error::stat::FAILED_IMAGE => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,38 @@
+//! A counting semaphore in a word that any process adds to and only its owner takes from.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use crate::{Rank, Result, Update, World};
+
+impl World {
+    /// Adds one to the counter at `address` of `rank`. All that this process did before is visible to the taker.
+    ///
+    /// # Safety
+    /// As for [`Self::update`].
+    #[inline]
+    pub unsafe fn signal(&self, rank: Rank, address: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the word. ORDERING(counter): the update releases.
+        unsafe { self.update(rank, address, Update::Add(1))? };
+        self.host.wake(rank.index());
+        Ok(())
+    }
+
+    /// Waits until `counter` has reached `wanted`, and subtracts that. It fails if no other process is left to signal.
+    #[inline]
+    pub fn take_signals(&self, counter: &AtomicU32, wanted: u32) -> Result<()> {
+        self.wait(|| {
+            let deserted = self.has_departures().then(|| self.desertion()).flatten();
+            // ORDERING(counter): all updates are read-modify-writes, so this acquires from every signal that it counts.
+            let taken = counter.fetch_update(Acquire, Relaxed, |count| count.checked_sub(wanted)).is_ok();
+            if taken { Some(Ok(())) } else { deserted.map(Err) }
+        })
+    }
+
+    /// How the last of the other processes left, if all have.
+    #[cold]
+    fn desertion(&self) -> Option<crate::Error> {
+        let mut others = self.ranks().filter(|&rank| rank != self.rank());
+        others.try_fold(None, |_, rank| self.check_running(rank).err().map(Some))?
+    }
+}

@@ -1,0 +1,310 @@
+//! Where the members of a communicator on one host meet: each round is a barrier that also carries a small payload.
+//!
+//! Every member has a *seat*, which it stamps with the round's number when it arrives. Up to [`FAN_IN`] members watch
+//! each other's seats. More form a combining tree (Yew, Tzeng and Lawrie, 1987) in which the last to arrive at a node
+//! folds its children and climbs on, so nobody waits before the end, which matters when processes outnumber cores.
+//! The tree only saves time: the members' own seats always tell who has arrived, even if a climber was killed.
+//!
+//! Seats alternate between two sets. A member can be one round ahead of another but never two, so what it posted
+//! stays readable until the reader arrives at the next round.
+
+use std::cell::UnsafeCell;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+use crate::atomic::{AtomicU32, AtomicU64};
+
+const FAN_IN: usize = if cfg!(all(loom, test)) { 2 } else { 8 };
+const INLINE_BYTES: usize = 16;
+/// The largest payload of a round.
+pub const PAYLOAD_BYTES: usize = 512;
+
+/// Two share a cache line, so a pair of processes meets by passing one line back and forth.
+#[repr(C, align(32))]
+#[derive(Default)]
+struct Seat {
+    inline: UnsafeCell<[u8; INLINE_BYTES]>,
+    purpose: AtomicU64,
+    detail: AtomicU32,
+    round: AtomicU32,
+}
+
+#[cfg(not(all(loom, test)))]
+const _: () = assert!(size_of::<Seat>() == 32);
+
+#[repr(C, align(64))]
+#[derive(Default)]
+struct Arrivals(AtomicU32);
+
+#[repr(C, align(64))]
+struct Payload(UnsafeCell<MaybeUninit<[u8; PAYLOAD_BYTES]>>);
+
+/// What a member came for. A round's result counts only if all came for the same.
+pub type Purpose = (u64, u32);
+const MIXED: Purpose = (u64::MAX, u32::MAX);
+
+/// `fold(out, left, right)` combines two payloads. `out` may be `left`.
+pub type Fold<'a> = &'a dyn Fn(*mut u8, *const u8, *const u8);
+
+#[derive(Clone, Copy)]
+pub struct Round<'a> {
+    /// Counts from 1.
+    pub number: u32,
+    pub purpose: Purpose,
+    pub bytes: usize,
+    pub fold: Option<Fold<'a>>,
+}
+
+pub struct Board {
+    members: usize,
+    /// For each parity, the members' seats and then the tree's nodes, level by level.
+    seats: [&'static [Seat]; 2],
+    payloads: [&'static [Payload]; 2],
+    arrivals: &'static [Arrivals],
+}
+
+// SAFETY: payloads are written only by the one member that the protocol above allows, before a releasing stamp.
+unsafe impl Sync for Board {}
+// SAFETY: as for `Sync`; the board owns nothing.
+unsafe impl Send for Board {}
+
+fn seat_count(members: usize) -> usize {
+    if members <= FAN_IN {
+        return members;
+    }
+    std::iter::successors(Some(members), |&width| (width > 1).then(|| width.div_ceil(FAN_IN))).sum()
+}
+
+impl Board {
+    pub fn bytes(members: usize) -> usize {
+        let seats = seat_count(members).next_multiple_of(4);
+        seats * (2 * size_of::<Seat>() + size_of::<Arrivals>() + 2 * size_of::<Payload>())
+    }
+
+    /// # Safety
+    /// `address` is aligned to 128, was zeroed for [`Self::bytes`], and serves as this board for ever.
+    pub unsafe fn at(mut address: usize, members: usize) -> Self {
+        unsafe fn next<T>(address: &mut usize, count: usize) -> &'static [T] {
+            let start = std::mem::replace(address, *address + count.next_multiple_of(4) * size_of::<T>());
+            // SAFETY: the caller of `at` vouches for the memory, and zeroes are valid for all three types.
+            unsafe { std::slice::from_raw_parts(start as *const T, count) }
+        }
+        let (cursor, count) = (&mut address, seat_count(members));
+        // SAFETY: these parts add up to `bytes(members)`.
+        unsafe {
+            Self {
+                members,
+                seats: [next(cursor, count), next(cursor, count)],
+                arrivals: next(cursor, count),
+                payloads: [next(cursor, count), next(cursor, count)],
+            }
+        }
+    }
+
+    #[inline]
+    pub fn has_tree(&self) -> bool {
+        self.members > FAN_IN
+    }
+
+    #[inline]
+    fn seat(&self, index: usize, round: &Round) -> &Seat {
+        &self.seats[round.number as usize % 2][index]
+    }
+
+    /// The payload in a seat. It may be read once the seat is stamped.
+    #[inline]
+    pub fn payload(&self, index: usize, round: &Round) -> *mut u8 {
+        if round.bytes <= INLINE_BYTES {
+            self.seat(index, round).inline.get().cast()
+        } else {
+            self.payloads[round.number as usize % 2][index].0.get().cast()
+        }
+    }
+
+    /// What the seat's member came for, or `None` if it has not arrived.
+    #[inline]
+    pub fn purpose(&self, index: usize, round: &Round) -> Option<Purpose> {
+        let seat = self.seat(index, round);
+        // ORDERING(seat): acquires the payload, and all that the members below this seat did before they arrived.
+        (seat.round.load(Acquire) == round.number).then(|| (seat.purpose.load(Relaxed), seat.detail.load(Relaxed)))
+    }
+
+    #[inline]
+    fn stamp(&self, index: usize, round: &Round, purpose: Purpose) {
+        let seat = self.seat(index, round);
+        seat.purpose.store(purpose.0, Relaxed);
+        seat.detail.store(purpose.1, Relaxed);
+        // ORDERING(seat)
+        seat.round.store(round.number, Release);
+    }
+
+    /// Takes `member`'s seat, with `round.bytes` from `data` if there is any. Returns whether it completed the tree.
+    ///
+    /// # Safety
+    /// `member` is the caller, and has seen all others that can still arrive do so in the previous round.
+    #[inline]
+    pub unsafe fn arrive(&self, member: usize, round: &Round, data: Option<*const u8>) -> bool {
+        debug_assert!(round.bytes <= PAYLOAD_BYTES);
+        if let Some(data) = data {
+            // SAFETY: nobody still reads this seat's payload from two rounds ago.
+            unsafe { copy_payload(self.payload(member, round), data, round.bytes) };
+        }
+        self.stamp(member, round, round.purpose);
+        self.has_tree() && self.climb(member, round)
+    }
+
+    fn climb(&self, mut index: usize, round: &Round) -> bool {
+        let mut level = 0..self.members;
+        while level.len() > 1 {
+            let group = (index - level.start) / FAN_IN;
+            let children = level.start + group * FAN_IN..level.end.min(level.start + (group + 1) * FAN_IN);
+            index = level.end + group;
+            // The last to arrive acquires the stamps of the others through this counter.
+            if self.arrivals[index].0.fetch_add(1, AcqRel) as usize + 1 != children.len() {
+                return false;
+            }
+            self.arrivals[index].0.store(0, Relaxed);
+            // Once a member has failed, the counters mix up rounds, and only the stamps are true.
+            let agreed = children
+                .clone()
+                .try_fold(true, |all, child| Some(all & (self.purpose(child, round)? == round.purpose)));
+            let Some(agreed) = agreed else { return false };
+            if agreed && round.fold.is_some() {
+                self.fold_seats(children, round, self.payload(index, round));
+            }
+            self.stamp(index, round, if agreed { round.purpose } else { MIXED });
+            level = level.end..level.end + level.len().div_ceil(FAN_IN);
+        }
+        true
+    }
+
+    /// What the tree's top says that all came for, or `None` if it is not complete.
+    #[inline]
+    pub fn common_purpose(&self, round: &Round) -> Option<Purpose> {
+        self.purpose(self.seats[0].len() - 1, round)
+    }
+
+    /// Writes the fold of all payloads to `out`. Its bits do not depend on whether the tree was complete.
+    ///
+    /// # Safety
+    /// All members have arrived with payloads for this purpose, and `out` has room for one.
+    #[inline]
+    pub unsafe fn result(&self, round: &Round, out: *mut u8) {
+        if !self.has_tree() {
+            self.fold_seats(0..self.members, round, out);
+        } else if self.common_purpose(round).is_some() {
+            let top = self.seats[0].len() - 1;
+            self.fold_seats(top..top + 1, round, out);
+        } else {
+            self.fold_subtree(0..self.members, round, out);
+        }
+    }
+
+    #[inline]
+    fn fold_seats(&self, seats: Range<usize>, round: &Round, out: *mut u8) {
+        let mut left = self.payload(seats.start, round);
+        match round.fold {
+            Some(fold) if seats.len() > 1 => {
+                for right in seats.skip(1) {
+                    fold(out, left, self.payload(right, round));
+                    left = out;
+                }
+            }
+            // SAFETY: the seat is stamped, and `out` has room for a payload.
+            _ => unsafe { copy_payload(out, left, round.bytes) },
+        }
+    }
+
+    /// Folds the members' own seats in the order in which the tree would.
+    #[cold]
+    fn fold_subtree(&self, members: Range<usize>, round: &Round, out: *mut u8) {
+        let Some(fold) = round.fold.filter(|_| members.len() > FAN_IN) else {
+            return self.fold_seats(members, round, out);
+        };
+        let span = FAN_IN.pow((members.len() - 1).ilog(FAN_IN));
+        self.fold_subtree(members.start..members.start + span, round, out);
+        let partial = Payload(UnsafeCell::new(MaybeUninit::uninit()));
+        for start in members.clone().step_by(span).skip(1) {
+            self.fold_subtree(start..members.end.min(start + span), round, partial.0.get().cast());
+            fold(out, out, partial.0.get().cast());
+        }
+    }
+}
+
+/// Single words, the usual payload, are stored at once: a call here would let a polling peer take the line away.
+#[inline]
+pub unsafe fn copy_payload(to: *mut u8, from: *const u8, bytes: usize) {
+    // SAFETY: the caller passes disjoint memory of that size.
+    unsafe {
+        match bytes {
+            4 => to.copy_from_nonoverlapping(from, 4),
+            8 => to.copy_from_nonoverlapping(from, 8),
+            _ => to.copy_from_nonoverlapping(from, bytes),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn board(members: usize) -> &'static Board {
+        fn leak<T>(count: usize, make: fn() -> T) -> &'static [T] {
+            std::iter::repeat_with(make).take(count).collect::<Vec<_>>().leak()
+        }
+        let count = seat_count(members);
+        let payloads = || leak(count, || Payload(UnsafeCell::new(MaybeUninit::uninit())));
+        Box::leak(Box::new(Board {
+            members,
+            seats: [leak(count, Seat::default), leak(count, Seat::default)],
+            payloads: [payloads(), payloads()],
+            arrivals: leak(count, Arrivals::default),
+        }))
+    }
+
+    #[cfg(not(loom))]
+    #[test]
+    fn the_result_is_the_same_with_and_without_the_tree() {
+        // Neither commutative nor associative, so any other order shows.
+        // SAFETY: payloads are aligned words.
+        let fold: Fold = &|out, left, right| unsafe {
+            *out.cast::<u64>() = (*left.cast::<u64>()).wrapping_mul(31).rotate_left(7) ^ *right.cast::<u64>();
+        };
+        for members in 1..=600 {
+            let (board, round) = (board(members), Round { number: 1, purpose: (1, 2), bytes: 8, fold: Some(fold) });
+            let arrive = |member: &usize| {
+                // SAFETY: each member arrives once, with a word.
+                unsafe { board.arrive(*member, &round, Some(std::ptr::from_ref(member).cast())) }
+            };
+            assert_eq!((0..members).rev().filter(arrive).count(), usize::from(board.has_tree()));
+            let (mut by_tree, mut by_seats) = (0u64, 0u64);
+            // SAFETY: all have arrived.
+            unsafe { board.result(&round, (&raw mut by_tree).cast()) };
+            board.fold_subtree(0..members, &round, (&raw mut by_seats).cast());
+            assert_eq!(by_tree, by_seats, "{members} members");
+        }
+    }
+
+    #[cfg(loom)]
+    #[test]
+    fn loom_one_member_completes_the_tree_and_sees_all_earlier_stores() {
+        loom::model(|| {
+            let board = board(3);
+            let stores: &[AtomicU32; 3] = Box::leak(Box::default());
+            let take_part = move |member: usize| {
+                let round = Round { number: 1, purpose: (7, 7), bytes: 0, fold: None };
+                stores[member].store(1, Relaxed);
+                // SAFETY: each member arrives once.
+                let completed = unsafe { board.arrive(member, &round, None) };
+                if let Some(purpose) = board.common_purpose(&round) {
+                    assert_eq!(purpose, round.purpose);
+                    assert!(stores.iter().all(|store| store.load(Relaxed) == 1));
+                }
+                usize::from(completed)
+            };
+            let others = [1, 2].map(|member| loom::thread::spawn(move || take_part(member)));
+            assert_eq!(take_part(0) + others.into_iter().map(|other| other.join().unwrap()).sum::<usize>(), 1);
+        });
+    }
+}

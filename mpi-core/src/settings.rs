@@ -1,0 +1,32 @@
+//! The environment variables that change how the runtime works.
+
+use std::io;
+
+/// A variable that takes one of a few words. The first is the default.
+pub struct Setting {
+    pub name: &'static str,
+    pub choices: &'static [&'static str],
+}
+
+/// Whether the memory that the program allocates is placed where other processes can load and store it.
+pub const HEAP: Setting = Setting { name: "CAF_HEAP", choices: &["shared", "private"] };
+/// Who copies another process's private memory: the kernel where it is willing, or always the owner.
+pub const PRIVATE_ACCESS: Setting = Setting { name: "CAF_PRIVATE_ACCESS", choices: &["kernel", "owner"] };
+/// The kind of 16-byte reals in reductions.
+pub const WIDE_REAL: Setting = Setting { name: "CAF_WIDE_REAL", choices: &["auto", "10", "16"] };
+/// The major version of the gfortran that compiled the program.
+pub const GFORTRAN: Setting =
+    Setting { name: "CAF_GFORTRAN_VERSION", choices: &["auto", "11", "12", "13", "14", "15", "16"] };
+
+pub const ALL: [Setting; 4] = [HEAP, PRIVATE_ACCESS, WIDE_REAL, GFORTRAN];
+
+impl Setting {
+    pub fn get(&self) -> io::Result<&'static str> {
+        let Some(value) = std::env::var_os(self.name).filter(|value| !value.is_empty()) else {
+            return Ok(self.choices[0]);
+        };
+        self.choices.iter().copied().find(|choice| value == *choice).ok_or_else(|| {
+            io::Error::other(format!("{} is {value:?}, but must be one of: {}", self.name, self.choices.join(", ")))
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! The one way to wait: spin, then yield, then sleep, all the while serving requests and noticing error termination.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::World;
+use crate::host::bell::{Bell, Ticket};
+
+/// Polls between looks at the clock: about a microsecond.
+const SPINS_PER_LOOK: u32 = 64;
+/// Spinning for longer than this lets other threads on the core have a turn.
+const SPIN_NANOS: u64 = 20_000;
+/// How long to stay awake on a core of one's own. Waking costs tens of microseconds, so sleep must be far longer.
+const AWAKE_NANOS: u64 = 5_000_000;
+const OVERSUBSCRIBED_AWAKE_NANOS: u64 = 500_000;
+/// A yield that lasts this long gave a whole time slice to something that computes. A sleeper would have got the
+/// core back as soon as it was woken, so yielding is avoided for a multiple of the time lost.
+const LOST_SLICE_NANOS: u64 = 700_000;
+
+/// Nanoseconds on a clock that all processes of the host share.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// What this process knows about competition for its core.
+pub struct Pace {
+    oversubscribed: bool,
+    no_yield_before: AtomicU64,
+}
+
+impl Pace {
+    pub fn new(processes: usize) -> Self {
+        // Without the supervisor's count, a mask of fewer CPUs than processes may be a share or may be shared. Yielding
+        // early is right in the second case, and costs little in the first.
+        let cpus = || {
+            let told = std::env::var("CAF_HOST_CPUS").ok().and_then(|count| count.parse().ok());
+            told.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        };
+        Self { oversubscribed: processes > 1 && processes > cpus(), no_yield_before: AtomicU64::new(0) }
+    }
+
+    fn yield_core(&self, before: u64) {
+        std::thread::yield_now();
+        let after = now();
+        if after - before > LOST_SLICE_NANOS {
+            self.no_yield_before.store(after + (16 * (after - before)).min(200_000_000), Relaxed);
+        }
+    }
+}
+
+/// One wait. The caller checks its condition before each [`Waiter::pause`].
+pub struct Waiter<'a> {
+    world: &'a World,
+    spins: u32,
+    since: u64,
+    ticket: Option<Ticket>,
+    serves: bool,
+}
+
+impl Waiter<'_> {
+    /// For a wait during which this thread could not send a handler's reply. It still collects its mail.
+    pub fn without_serving(self) -> Self {
+        Self { serves: false, ..self }
+    }
+
+    /// Whether the next pause sleeps, and so needs someone to wake it.
+    #[inline]
+    pub fn is_drowsy(&self) -> bool {
+        self.ticket.is_some()
+    }
+
+    /// Whether the next pause only spins, within the first microsecond.
+    #[inline]
+    pub fn is_fresh(&self) -> bool {
+        self.since == 0 && self.spins > 0
+    }
+
+    /// A pause that spins up to `spins` times as long.
+    pub fn back_off(&mut self, spins: u32) {
+        let extra = self.spins.min(spins - 1);
+        (0..extra).for_each(|_| std::hint::spin_loop());
+        self.spins -= extra;
+        self.pause();
+    }
+
+    /// Nanoseconds spent in this wait, roughly.
+    pub fn elapsed(&self) -> u64 {
+        if self.since == 0 { 0 } else { now() - self.since }
+    }
+
+    #[inline]
+    pub fn pause(&mut self) {
+        if self.spins > 0 && !self.world.has_mail() {
+            self.spins -= 1;
+            std::hint::spin_loop();
+        } else {
+            self.pause_longer();
+        }
+    }
+
+    fn pause_longer(&mut self) {
+        let world = self.world;
+        world.exit_if_aborted();
+        if world.collect_mail() | (self.serves && world.serve_requests()) {
+            self.ticket = None;
+            return;
+        }
+        let (bell, bit) = (&world.host.bells()[world.host.slot() / Bell::LISTENERS], Bell::bit(world.host.slot()));
+        if let Some(ticket) = self.ticket.take() {
+            return bell.sleep(ticket, bit);
+        }
+        let now = now();
+        if self.since == 0 {
+            self.since = now;
+        }
+        let pace = &world.pace;
+        let (spin, awake) =
+            if pace.oversubscribed { (0, OVERSUBSCRIBED_AWAKE_NANOS) } else { (SPIN_NANOS, AWAKE_NANOS) };
+        if now - self.since >= spin {
+            if now - self.since >= awake || now < pace.no_yield_before.load(Relaxed) {
+                self.ticket = Some(bell.listen(bit));
+                return;
+            }
+            pace.yield_core(now);
+        }
+        self.spins = world.spins_per_look();
+    }
+}
+
+impl World {
+    #[inline]
+    fn spins_per_look(&self) -> u32 {
+        if self.pace.oversubscribed { 0 } else { SPINS_PER_LOOK }
+    }
+
+    #[inline]
+    pub(crate) fn waiter(&self) -> Waiter<'_> {
+        Waiter { world: self, spins: self.spins_per_look(), since: 0, ticket: None, serves: true }
+    }
+
+    /// Waits until `poll` gives a value. Whoever makes that happen must then wake this process.
+    #[inline]
+    pub(crate) fn wait<T>(&self, mut poll: impl FnMut() -> Option<T>) -> T {
+        let mut waiter = self.waiter();
+        loop {
+            if let Some(value) = poll() {
+                return value;
+            }
+            waiter.pause();
+        }
+    }
+
+    /// For a caller that seems to poll in a loop of its own: lets the process that it waits for have the core.
+    pub fn relax(&self) {
+        self.exit_if_aborted();
+        if self.pace.oversubscribed {
+            std::thread::yield_now();
+        }
+    }
+}
