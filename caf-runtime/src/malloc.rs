@@ -10,7 +10,7 @@ mod next;
 use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use mpi_core::heap;
 
@@ -19,6 +19,8 @@ pub const WATCHED_OFFSET: usize = 0xfc0;
 const ALIGN: usize = 16;
 
 static REDIRECTED: AtomicBool = AtomicBool::new(false);
+/// Room that is left to coarrays, which unlike other memory have nowhere else to go.
+static RESERVE: AtomicUsize = AtomicUsize::new(0);
 static WATCHER: OnceLock<fn(usize) -> bool> = OnceLock::new();
 
 /// Sends Fortran code's allocations to the heap from now on, provided that the program really calls our functions.
@@ -27,6 +29,8 @@ pub fn redirect() {
     // SAFETY: frees what it has just allocated.
     unsafe { libc::free(std::hint::black_box(libc::malloc(1))) };
     if next::has_been_used() && callers::enable() {
+        let (room, is_cramped) = (heap::room(), heap::room() < heap::machine_memory() / 2);
+        RESERVE.store(if is_cramped { room / 4 * 3 } else { room / 16 }, Relaxed);
         REDIRECTED.store(true, Relaxed);
     }
 }
@@ -85,7 +89,6 @@ export!(calloc(count: usize, size: usize) -> *mut c_void, calloc_from, "rdx", "x
 export!(realloc(block: *mut c_void, bytes: usize) -> *mut c_void, realloc_from, "rdx", "x2");
 export!(free(block: *mut c_void), free_any);
 export!(malloc_usable_size(block: *mut c_void) -> usize, usable_size);
-export!(fork() -> libc::pid_t, fork_from, "rdi", "x0");
 
 unsafe extern "C" fn free_any(block: *mut c_void) {
     // SAFETY: the caller gives up the block.
@@ -103,12 +106,18 @@ fn in_heap(block: *mut c_void) -> Option<NonNull<u8>> {
     heap::owns(block as usize).then(|| unsafe { NonNull::new_unchecked(block.cast()) })
 }
 
+/// Asks the heap, unless `bytes` more would eat into the reserve.
+#[inline(always)]
+fn if_room(bytes: usize, ask: impl FnOnce() -> Option<NonNull<u8>>) -> Option<*mut c_void> {
+    (bytes <= heap::room().saturating_sub(RESERVE.load(Relaxed))).then(ask)?.map(|block| block.as_ptr().cast())
+}
+
 #[inline(always)]
 fn allocate(bytes: usize) -> *mut c_void {
     #[inline(never)]
     extern "C" fn allocate_uncached(bytes: usize) -> *mut c_void {
         // SAFETY: any size may be asked for.
-        heap::allocate(bytes, ALIGN).map_or_else(|| unsafe { next::malloc(bytes) }, |block| block.as_ptr().cast())
+        if_room(bytes, || heap::allocate(bytes, ALIGN)).unwrap_or_else(|| unsafe { next::malloc(bytes) })
     }
     heap::allocate_cached(bytes).map_or_else(|| allocate_uncached(bytes), |block| block.as_ptr().cast())
 }
@@ -141,9 +150,10 @@ extern "C" fn malloc_from(bytes: usize, caller: usize) -> *mut c_void {
 
 extern "C" fn calloc_from(count: usize, size: usize, caller: usize) -> *mut c_void {
     if callers::is_fortran(caller)
-        && let Some(block) = count.checked_mul(size).and_then(|bytes| heap::allocate_zeroed(bytes, ALIGN))
+        && let Some(block) =
+            count.checked_mul(size).and_then(|bytes| if_room(bytes, || heap::allocate_zeroed(bytes, ALIGN)))
     {
-        return block.as_ptr().cast();
+        return block;
     }
     // SAFETY: any size may be asked for.
     unsafe { next::calloc(count, size) }
@@ -158,13 +168,14 @@ unsafe extern "C" fn realloc_from(block: *mut c_void, bytes: usize, caller: usiz
                 heap::release(old);
                 return null_mut();
             }
-            Some(old) => match heap::reallocate(old, bytes) {
-                Some(new) => return new.as_ptr().cast(),
+            Some(old) => match if_room(bytes.saturating_sub(heap::usable_size(old)), || heap::reallocate(old, bytes)) {
+                Some(new) => return new,
                 None => (next::malloc(bytes), heap::usable_size(old)),
             },
             None if block.is_null() => return malloc_from(bytes, caller),
-            None => match (bytes != 0 && callers::is_fortran(caller)).then(|| heap::allocate(bytes, ALIGN)).flatten() {
-                Some(new) => (new.as_ptr().cast(), next::malloc_usable_size(block)),
+            None if bytes == 0 || !callers::is_fortran(caller) => return next::realloc(block, bytes),
+            None => match if_room(bytes, || heap::allocate(bytes, ALIGN)) {
+                Some(new) => (new, next::malloc_usable_size(block)),
                 None => return next::realloc(block, bytes),
             },
         };
@@ -174,11 +185,4 @@ unsafe extern "C" fn realloc_from(block: *mut c_void, bytes: usize, caller: usiz
         }
         new
     }
-}
-
-/// libgfortran forks only for EXECUTE_COMMAND_LINE with `WAIT=.false.`, which needs no copy of the program's arrays.
-unsafe extern "C" fn fork_from(caller: usize) -> libc::pid_t {
-    // SAFETY: the caller asked for this.
-    let fork = || unsafe { next::fork() };
-    if callers::is_libgfortran(caller) { heap::fork_for_command(fork) } else { fork() }
 }

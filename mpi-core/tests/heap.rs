@@ -1,10 +1,10 @@
 //! The heap, on a slice in the middle of a memfd. A process has one heap, so the tests take turns.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::os::fd::{AsFd, FromRawFd};
-use std::os::unix::fs::MetadataExt;
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -18,7 +18,6 @@ const SLICE: usize = 9 << 30;
 const NEIGHBOUR: usize = 2 * MIB;
 
 struct Region {
-    file: &'static File,
     slice: Range<usize>,
 }
 
@@ -45,12 +44,8 @@ impl Region {
             let slice = start + NEIGHBOUR..start + NEIGHBOUR + SLICE;
             heap::adopt(slice.clone(), file.as_fd(), NEIGHBOUR as u64);
             heap::on_fork_detach(start..start + bytes);
-            Self { file, slice }
+            Self { slice }
         }
-    }
-
-    fn resident(&self) -> usize {
-        self.file.metadata().unwrap().blocks() as usize * 512
     }
 }
 
@@ -207,19 +202,21 @@ fn a_full_slice_refuses_and_recovers() {
     for bytes in [1 << 30, 64 * MIB, MIB, 1000] {
         blocks.extend(std::iter::from_fn(|| Some(Block(heap::allocate(bytes, 16)?, bytes))));
     }
-    assert!(blocks.iter().map(|block| block.1).sum::<usize>() > SLICE - 32 * MIB);
+    assert!(blocks.iter().map(|block| block.1).sum::<usize>() > SLICE - 64 * MIB);
+    assert_eq!(heap::room(), 0);
     blocks.clear();
+    assert!(heap::room() > 8 << 30);
     Block::new(8 << 30);
 }
 
 #[test]
 fn untouched_memory_costs_nothing() {
-    let region = Region::lock();
-    let before = region.resident();
+    let _region = Region::lock();
     let mut block = Block(heap::allocate_zeroed(8 << 30, 64).unwrap(), 8 << 30);
     block.bytes()[5 << 30] = 1;
     std::thread::sleep(Duration::from_millis(50));
-    assert!(region.resident() <= before + 8 * MIB);
+    // Up to 32 MiB of warm pages are cleared instead of being given up.
+    assert!(resident_in(&(block.address()..block.address() + block.1)) <= 40 * MIB);
 }
 
 #[test]
@@ -238,14 +235,16 @@ fn freed_memory_returns_to_the_system() {
 
 #[test]
 fn cycles_and_short_lived_threads_do_not_grow() {
-    let region = Region::lock();
-    let cycles = |count| (0..count).for_each(|round: usize| drop(Block::filled(round * 37 % 9000, 1)));
-    let threads = |count| (0..count).for_each(|_| std::thread::spawn(move || cycles(250)).join().unwrap());
-    threads(64);
-    let before = region.resident();
-    cycles(1_000_000);
-    threads(640);
-    assert!(region.resident() < before + 16 * MIB);
+    let _region = Region::lock();
+    let megabytes_visited = |count: usize| {
+        let mut visited: Vec<_> = (0..count).map(|round| Block::new(round * 137 % 35_000).address() / MIB).collect();
+        visited.dedup();
+        BTreeSet::from_iter(visited)
+    };
+    assert!(megabytes_visited(1_000_000).len() < 16);
+    let threads = (0..1000).flat_map(|_| std::thread::spawn(move || megabytes_visited(250)).join().unwrap());
+    // A few for each of the 64 arenas. A thread that kept its cache would take most of one.
+    assert!(BTreeSet::from_iter(threads).len() < 256);
 }
 
 #[test]
@@ -290,9 +289,10 @@ fn core_dumps_include_what_is_used_and_not_the_rest() {
 }
 
 /// Runs `child` in a forked process once `parent` has run here, and returns the wait status.
-fn after_fork(fork: fn() -> libc::pid_t, parent: impl FnOnce(), child: impl FnOnce() -> bool) -> i32 {
+fn after_fork(parent: impl FnOnce(), child: impl FnOnce() -> bool) -> i32 {
     let (mut reader, mut writer) = std::io::pipe().unwrap();
-    let process = fork();
+    // SAFETY: the children use only the heap and glibc's allocator, which both survive a fork.
+    let process = unsafe { libc::fork() };
     if process == 0 {
         drop(writer);
         let passed = reader.read_exact(&mut [0]).is_ok()
@@ -308,11 +308,6 @@ fn after_fork(fork: fn() -> libc::pid_t, parent: impl FnOnce(), child: impl FnOn
     status
 }
 
-fn fork() -> libc::pid_t {
-    // SAFETY: the children use only the heap and glibc's allocator, which both survive a fork.
-    unsafe { libc::fork() }
-}
-
 #[test]
 fn a_forked_child_and_its_parent_cannot_harm_each_other() {
     let region = Region::lock();
@@ -326,23 +321,15 @@ fn a_forked_child_and_its_parent_cannot_harm_each_other() {
         overwrite(3);
         // SAFETY: both lie in the region.
         neighbours.iter().for_each(|neighbour| unsafe { neighbour.write_volatile(3) });
-        let grandchild = after_fork(fork, || overwrite(4), || hold(3));
+        let grandchild = after_fork(|| overwrite(4), || hold(3));
         blocks.borrow_mut().clear();
         drop(Block::filled(200 * MIB, 5));
         had_snapshot && grandchild == 0 && Block(heap::allocate_zeroed(200 * MIB, 16).unwrap(), 200 * MIB).holds(0)
     };
-    assert_eq!(after_fork(fork, || overwrite(2), child), 0);
+    assert_eq!(after_fork(|| overwrite(2), child), 0);
     assert!(hold(2));
     // SAFETY: both lie in the region.
     assert_eq!(neighbours.map(|neighbour| unsafe { neighbour.read_volatile() }), [0, 0]);
-}
-
-#[test]
-fn a_fork_for_a_command_copies_only_small_blocks() {
-    let _region = Region::lock();
-    let (mut small, mut large) = (Block::filled(100, 1), Block::filled(20 * MIB, 1));
-    let child = || small.holds(1) && large.bytes()[10 * MIB] == 0;
-    assert_eq!(after_fork(|| heap::fork_for_command(fork), || {}, child), 0);
 }
 
 #[test]
@@ -350,7 +337,7 @@ fn forking_is_safe_while_other_threads_allocate() {
     let _region = Region::lock();
     let churn = || [24, 20_000, 5 * MIB].map(Block::new).len() == 3;
     std::thread::scope(|scope| {
-        let forker = scope.spawn(|| (0..10).for_each(|_| assert_eq!(after_fork(fork, || {}, churn), 0)));
+        let forker = scope.spawn(|| (0..10).for_each(|_| assert_eq!(after_fork(|| {}, churn), 0)));
         while !forker.is_finished() {
             churn();
         }
@@ -368,6 +355,6 @@ fn a_second_release_aborts() {
             drop((Block(block.0, bytes), block));
             true
         };
-        assert_eq!(libc::WTERMSIG(after_fork(fork, || {}, child)), libc::SIGABRT);
+        assert_eq!(libc::WTERMSIG(after_fork(|| {}, child)), libc::SIGABRT);
     }
 }

@@ -19,22 +19,13 @@ static OBJECTS: OnceLock<Vec<Object>> = OnceLock::new();
 struct Object {
     code: Range<usize>,
     is_fortran: bool,
-    is_libgfortran: bool,
     is_sanitizer: bool,
 }
 
 #[inline(always)]
 pub fn is_fortran(caller: usize) -> bool {
-    caller.wrapping_sub(PROGRAM_START.load(Relaxed)) < PROGRAM_LENGTH.load(Relaxed) || find(caller).is_some()
-}
-
-pub fn is_libgfortran(caller: usize) -> bool {
-    find(caller).is_some_and(|object| object.is_libgfortran)
-}
-
-#[inline(always)]
-fn find(caller: usize) -> Option<&'static Object> {
-    OBJECTS.get()?.iter().find(|object| object.code.contains(&caller))
+    caller.wrapping_sub(PROGRAM_START.load(Relaxed)) < PROGRAM_LENGTH.load(Relaxed)
+        || OBJECTS.get().is_some_and(|objects| objects.iter().any(|object| object.code.contains(&caller)))
 }
 
 /// Starts to recognise Fortran code, unless some part of the process would free a block without us.
@@ -85,14 +76,13 @@ unsafe fn describe(info: &libc::dl_phdr_info) -> Object {
         })
     };
     let code = segments(libc::PT_LOAD).reduce(|first, last| first.start..last.end).unwrap_or_default();
-    let is_libgfortran = is_named(path, "libgfortran");
-    let is_fortran = is_libgfortran
+    let is_fortran = is_named(path, "libgfortran")
         || segments(libc::PT_DYNAMIC).any(|dynamic| {
             // SAFETY: this is the object's dynamic section.
             unsafe { needed(dynamic, base, &code) }
                 .any(|name| is_named(name, "libgfortran") || is_named(name, "libcaf_runtime"))
         });
-    Object { code, is_fortran, is_libgfortran, is_sanitizer: SANITIZERS.iter().any(|name| is_named(path, name)) }
+    Object { code, is_fortran, is_sanitizer: SANITIZERS.iter().any(|name| is_named(path, name)) }
 }
 
 /// The libraries that an object needs.

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 use dlmalloc::Dlmalloc;
 
 use super::block::{Block, HEADER, UNCACHED};
-use super::pages::{self, GRANULE, Purpose};
+use super::pages::{self, GRANULE};
 
 pub const COUNT: usize = 64;
 const LARGEST_SEGMENT: usize = 32 << 20;
@@ -37,6 +37,12 @@ pub fn assign() -> u8 {
 
 pub fn lock(index: u8) -> Locked {
     Locked { arena: super::lock(&ARENAS[usize::from(index)]), index }
+}
+
+/// The last resort when the slice is full: room in any thread's arena.
+#[cold]
+pub fn allocate_anywhere(capacity: usize) -> Option<Block> {
+    (0..ASSIGNED.load(Relaxed).min(COUNT)).find_map(|index| lock(index as u8).allocate(capacity, UNCACHED))
 }
 
 /// Gives every empty segment back to the slice.
@@ -108,7 +114,7 @@ unsafe impl dlmalloc::Allocator for Segments {
         // dlmalloc searches its segments in turn, so they grow with the arena. A small slice has none to spare.
         let most = LARGEST_SEGMENT.min(super::LENGTH.load(Relaxed) / 32);
         let ample = (8 * bytes).max(self.held.get() / 2).min(most).max(bytes);
-        let take = |bytes: usize| pages::take(bytes.next_multiple_of(GRANULE), Purpose::Arena);
+        let take = |bytes: usize| pages::take(bytes.next_multiple_of(GRANULE), false);
         let Some(segment) = take(ample).or_else(|| take(bytes)) else { return (null_mut(), 0, 0) };
         self.held.set(self.held.get() + segment.len());
         // Neighbours with different flags are not merged, so each can be freed alone. Bit 0 would forbid freeing.

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use super::arena;
 use super::block::{Block, Home};
 
-pub const LARGEST: usize = 8192;
+pub const LARGEST: usize = 32 << 10;
 /// Classes are 16 bytes apart up to this size, and an eighth of a power of two beyond.
 const FINE: usize = 1024;
 /// Class 0 is `UNCACHED`, whose list never has room.
@@ -36,7 +36,7 @@ static CLASS: [u8; LARGEST / 16 + 1] = {
     table
 };
 
-/// How many blocks a list holds: under 1 MiB for all lists together.
+/// How many blocks a list holds: about 2 MiB for all lists together.
 fn depth(class: usize) -> u8 {
     (8192 / CAPACITY[class]).clamp(4, 32) as u8
 }

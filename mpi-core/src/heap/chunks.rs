@@ -13,12 +13,10 @@ pub const TAKEN: u8 = 1;
 pub const SETTLED: u8 = 2;
 /// A large block or a segment starts in the chunk.
 pub const FIRST: u8 = 4;
-/// The chunk may hold part of an arena.
-pub const ARENA: u8 = 8;
 /// Core dumps include the chunk.
-pub const DUMPED: u8 = 16;
-/// One attempt at a huge page has failed.
-pub const REFUSED: u8 = 32;
+pub const DUMPED: u8 = 8;
+/// The number of failed attempts at a huge page.
+pub const REFUSALS: u8 = 7 << 5;
 
 #[derive(Clone, Copy)]
 pub struct Chunks {
@@ -57,6 +55,12 @@ impl Chunks {
 
     pub fn change(&self, chunks: Range<usize>, set: u8, clear: u8) {
         self.flags[chunks].iter().for_each(|flags| flags.store(flags.load(Relaxed) & !clear | set, Relaxed));
+    }
+
+    /// Notes a failed attempt at a huge page, and says whether to give up.
+    pub fn count_refusal(&self, chunk: usize) -> bool {
+        let counted = self.flags[chunk].load(Relaxed).checked_add(1 << REFUSALS.trailing_zeros());
+        counted.inspect(|&flags| self.flags[chunk].store(flags, Relaxed)).is_none()
     }
 
     /// Includes chunks in core dumps. A dump gives memory to every page that it includes, even an untouched one.

@@ -1,21 +1,16 @@
 //! `fork`: the child replaces its slice with a private copy, while the parent waits with the heap locked.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::UnsafeCell;
 use std::io::{PipeReader, PipeWriter, Read};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::sync::{MutexGuard, OnceLock};
 
-use super::chunks::ARENA;
 use super::keeper::Keeper;
 use super::pages::{self, Pages};
 use super::{SLICE, Slice, arena};
 
 static REGION: OnceLock<Range<usize>> = OnceLock::new();
-
-thread_local! {
-    static FOR_COMMAND: Cell<bool> = const { Cell::new(false) };
-}
 
 /// What the forking thread holds from before the fork until after it.
 struct Held {
@@ -36,14 +31,6 @@ static HELD: HeldSlot = HeldSlot(UnsafeCell::new(None));
 /// `region` contains the adopted slice, and is one mapping of the same file.
 pub unsafe fn on_fork_detach(region: Range<usize>) {
     REGION.get_or_init(|| region);
-}
-
-/// Calls `fork` for a child that will only start a command. Large blocks are not copied, and read as zero there.
-pub fn fork_for_command(fork: impl FnOnce() -> libc::pid_t) -> libc::pid_t {
-    FOR_COMMAND.set(true);
-    let child = fork();
-    FOR_COMMAND.set(false);
-    child
 }
 
 pub fn install_handlers() {
@@ -98,16 +85,8 @@ fn detach(pages: &mut Pages) -> bool {
         return false;
     }
     let mut start = slice.range.start;
-    pages.free.runs().chain(std::iter::once(slice.range.end..slice.range.end)).all(|free| {
-        let used = std::mem::replace(&mut start, free.end)..free.start;
-        if !FOR_COMMAND.get() {
-            return copy(slice, used);
-        }
-        pages.chunks.touching(&used).filter(|&chunk| pages.chunks.has(chunk, ARENA)).all(|chunk| {
-            let chunk = pages.chunks.addresses(chunk..chunk + 1);
-            copy(slice, chunk.start.max(used.start)..chunk.end.min(used.end))
-        })
-    })
+    let mut free = pages.free.runs().chain(std::iter::once(slice.range.end..slice.range.end));
+    free.all(|free| copy(slice, std::mem::replace(&mut start, free.end)..free.start))
 }
 
 /// Replaces part of the region with a private mapping.

@@ -10,15 +10,15 @@ use std::ptr::{null, null_mut};
 use std::sync::{Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::chunks::{CHUNK, Chunks, FIRST, REFUSED, SETTLED, TAKEN};
+use super::chunks::{CHUNK, Chunks, DUMPED, FIRST, SETTLED, TAKEN};
 use super::{Slice, advise, pages};
 
 const MADV_COLLAPSE: libc::c_int = 25;
 const SMALL_PAGE: usize = 4096;
 /// A chunk with fewer small pages in use is left alone, so that sparse arrays stay small.
 const BUSY_PAGES: usize = 16;
-/// The keeper works ahead by half of what the block has used, within these numbers of chunks.
-const LEAST_AHEAD: usize = 1;
+/// The keeper works ahead by as much as the block has used, within these numbers of chunks.
+const LEAST_AHEAD: usize = 2;
 const MOST_AHEAD: usize = 64;
 const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -116,7 +116,7 @@ fn run() -> Option<()> {
         let mut pause = (last_event.elapsed() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         if !progressed {
             // Many sparse chunks make a scan long. Fruitless ones must stay a small part of the time.
-            pause = pause.max(began.elapsed().min(last_event.elapsed()).min(LONGEST_PAUSE / 50) * 100);
+            pause = pause.max((began.elapsed().min(LONGEST_PAUSE) * 200).min(last_event.elapsed() / 2));
         }
 
         guard = pages::lock();
@@ -154,7 +154,9 @@ impl Scanner {
             libc::syscall(libc::SYS_get_mempolicy, &raw mut policy, null::<u64>(), 0usize, null::<u8>(), 0usize);
             libc::sysconf(libc::_SC_PAGESIZE)
         };
+        // An empty range shows whether the kernel knows the advice, as it does from Linux 6.1 on.
         let collapses = page as usize == SMALL_PAGE
+            && advise(slice.range.start..slice.range.start, MADV_COLLAPSE)
             && is_set_to(c"/sys/kernel/mm/transparent_hugepage/enabled", &["[always]", "[madvise]"]);
         let huge_faults = is_set_to(
             c"/sys/kernel/mm/transparent_hugepage/shmem_enabled",
@@ -163,24 +165,29 @@ impl Scanner {
         if huge_faults {
             advise(slice.range.clone(), libc::MADV_HUGEPAGE);
         }
-        Self { slice, chunks, collapses, works_ahead: !huge_faults, follows_nodes: policy == libc::MPOL_DEFAULT }
+        Self {
+            slice,
+            chunks,
+            collapses,
+            works_ahead: collapses && !huge_faults,
+            follows_nodes: policy == libc::MPOL_DEFAULT,
+        }
     }
 
-    /// Settles the busy chunks before `end`, and says whether there were any.
+    /// Settles some of each run of busy chunks before `end`, and says whether any was settled.
     fn scan(&self, end: usize) -> bool {
+        let is_due = |chunk| chunk < end && self.chunks.is_watched(chunk) && self.is_busy(chunk);
         let mut progressed = false;
         let mut next = 0;
         while let Some(watched) = (next..end).find(|&chunk| self.chunks.is_watched(chunk))
             && let Some(data) = self.slice.seek(self.chunks.addresses(watched..end).start, libc::SEEK_DATA)
         {
-            let chunk = self.chunks.index(data);
-            next = chunk + 1;
-            if chunk < end && self.chunks.is_watched(chunk) && self.is_busy(chunk) {
-                progressed = true;
-                if self.settle(chunk) && self.works_ahead {
-                    next = self.work_ahead(chunk, end);
-                }
-            }
+            let first = self.chunks.index(data);
+            let busy = first..(first..end).find(|&chunk| !is_due(chunk)).unwrap_or(end.max(first));
+            next = busy.end.max(first + 1);
+            // Copying a full chunk takes as long as faulting it in, so keeping ahead of the program comes first.
+            progressed |= !busy.is_empty() && self.works_ahead && self.work_ahead(busy.end - 1, end)
+                || busy.clone().filter(|&chunk| self.settle(chunk)).take(2 + busy.len() / 8).count() > 0;
         }
         progressed
     }
@@ -193,27 +200,28 @@ impl Scanner {
         resident.iter().filter(|&&page| page & 1 != 0).count() >= BUSY_PAGES
     }
 
-    /// Settles the chunks that follow a busy one in its block, and returns the first that it leaves.
-    fn work_ahead(&self, busy: usize, end: usize) -> usize {
+    /// Settles the chunks that follow a busy one in its block.
+    fn work_ahead(&self, busy: usize, end: usize) -> bool {
         let chunks = &self.chunks;
-        let behind = (0..busy).rev().take_while(|&chunk| !chunks.has(chunk + 1, FIRST) && chunks.has(chunk, SETTLED));
-        let ahead = (behind.take(2 * MOST_AHEAD).count() / 2).max(LEAST_AHEAD);
+        let in_use = |chunk| chunks.has(chunk, SETTLED) || self.is_busy(chunk);
+        let behind = (0..busy).rev().take_while(|&chunk| !chunks.has(chunk + 1, FIRST) && in_use(chunk));
+        let end = end.min(busy + 1 + behind.take(MOST_AHEAD).count().max(LEAST_AHEAD));
+        let end = (busy + 1..end).find(|&chunk| !chunks.is_watched(chunk) || chunks.has(chunk, FIRST)).unwrap_or(end);
         if self.follows_nodes {
             prefer_node_of(chunks.addresses(busy..end).start);
         }
-        let end = end.min(busy + 1 + ahead);
-        let stops = |&chunk: &usize| !chunks.is_watched(chunk) || chunks.has(chunk, FIRST) || !self.settle(chunk);
-        (busy + 1..end).find(stops).unwrap_or(end)
+        // From the far end, since a chunk cannot be collapsed while the program is faulting it in.
+        (busy + 1..end).rev().take_while(|&chunk| self.settle(chunk)).count() > 0
     }
 
-    /// Includes a chunk in core dumps and tries to make it a huge page.
+    /// Includes a chunk in core dumps and tries to make it a huge page. Says whether the chunk is settled.
     fn settle(&self, chunk: usize) -> bool {
         let (chunks, only) = (&self.chunks, chunk..chunk + 1);
         let range = chunks.addresses(only.clone());
         // The kernel does not collapse a chunk that has no page at all.
-        let collapsed = self.collapses
-            && advise(range.start..range.start + SMALL_PAGE, libc::MADV_POPULATE_READ)
-            && advise(range.clone(), MADV_COLLAPSE);
+        let refused = self.collapses
+            && !(advise(range.start..range.start + SMALL_PAGE, libc::MADV_POPULATE_READ)
+                && advise(range.clone(), MADV_COLLAPSE));
         let guard = pages::lock();
         let Some(pages) = guard.as_ref() else { return false };
         if !chunks.has(chunk, TAKEN) {
@@ -222,11 +230,13 @@ impl Scanner {
             return false;
         }
         // From the start of the block or its dumped part, so that the mapping is not cut into many pieces.
-        let known = (0..=chunk).rfind(|&earlier| chunks.has(earlier, super::chunks::DUMPED | FIRST));
+        let known = (0..=chunk).rfind(|&earlier| chunks.has(earlier, DUMPED | FIRST));
         chunks.dump(known.unwrap_or(chunk)..only.end);
-        let is_final = collapsed || !self.collapses || chunks.has(chunk, REFUSED);
-        chunks.change(only, if is_final { SETTLED } else { REFUSED }, 0);
-        collapsed
+        let is_final = !refused || chunks.count_refusal(chunk);
+        if is_final {
+            chunks.change(only, SETTLED, 0);
+        }
+        is_final
     }
 }
 

@@ -24,7 +24,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use block::{Block, Home, MIN_ALIGN};
-pub use fork::{fork_for_command, on_fork_detach};
+pub use fork::on_fork_detach;
 pub use limits::{machine_memory, memory_limit};
 
 const MAX_ALIGN: usize = 4096;
@@ -66,6 +66,12 @@ pub fn owns(address: usize) -> bool {
     offset < LENGTH.load(Relaxed) && offset != address
 }
 
+/// How many bytes of the slice belong to no large block and no arena.
+#[inline]
+pub fn room() -> usize {
+    LENGTH.load(Relaxed).saturating_sub(pages::taken_bytes())
+}
+
 /// Takes a block from the slice, or nothing if the slice is full or absent. `align` is a power of two up to 4096.
 #[inline]
 pub fn allocate(bytes: usize, align: usize) -> Option<NonNull<u8>> {
@@ -94,7 +100,7 @@ fn allocate_uncached(bytes: usize, align: usize) -> Option<NonNull<u8>> {
         true => cache::pop(padded).or_else(|| cache::refill(padded)),
         false => arena::lock(cache::arena_index()).allocate(padded, block::UNCACHED),
     };
-    Some(block?.aligned(align).data())
+    Some(block.or_else(|| arena::allocate_anywhere(padded))?.aligned(align).data())
 }
 
 fn allocate_large(bytes: usize, align: usize, zeroed: bool) -> Option<NonNull<u8>> {

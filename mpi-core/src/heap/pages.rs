@@ -4,11 +4,12 @@
 //! The limit rises when pages are wanted back just after it forced them out.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::block::Block;
-use super::chunks::{ARENA, CHUNK, Chunks, DUMPED, FIRST, REFUSED, SETTLED, TAKEN};
+use super::chunks::{CHUNK, Chunks, DUMPED, FIRST, REFUSALS, SETTLED, TAKEN};
 use super::extents::{Claim, Extent, Extents};
 use super::keeper::Keeper;
 use super::{SLICE, Slice, advise};
@@ -26,13 +27,7 @@ const DUMPED_AT_ONCE: usize = 64 << 20;
 const LARGEST_CLEARED: usize = 32 << 20;
 
 static PAGES: Mutex<Option<Pages>> = Mutex::new(None);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Arena,
-    Block,
-    ZeroedBlock,
-}
+static TAKEN_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Pages {
     pub slice: &'static Slice,
@@ -53,23 +48,25 @@ pub fn lock() -> MutexGuard<'static, Option<Pages>> {
     super::lock(&PAGES)
 }
 
-pub fn take(bytes: usize, purpose: Purpose) -> Option<Range<usize>> {
+#[inline]
+pub fn taken_bytes() -> usize {
+    TAKEN_BYTES.load(Relaxed)
+}
+
+pub fn take(bytes: usize, zeroed: bool) -> Option<Range<usize>> {
     let mut guard = lock();
     let pages = Pages::get_or_create(&mut guard)?;
     let start = pages.free.find(bytes)?;
     let range = start..start + bytes;
-    let chunks = pages.chunks.touching(&range);
-    pages.chunks.change(chunks.start..chunks.start + 1, FIRST, 0);
-    pages.chunks.dump(chunks.start..chunks.start + 1);
-    if purpose == Purpose::Arena {
-        pages.chunks.change(chunks, ARENA, 0);
-    }
+    let first = pages.chunks.touching(&(start..start + 1));
+    pages.chunks.change(first.clone(), FIRST, 0);
+    pages.chunks.dump(first);
     let stale = pages.claim(range.clone()).stale;
-    if purpose == Purpose::ZeroedBlock && stale.len() > LARGEST_CLEARED {
+    if zeroed && stale.len() > LARGEST_CLEARED {
         pages.discard(stale.clone());
-        pages.chunks.change(pages.chunks.touching(&stale), 0, SETTLED | REFUSED);
+        pages.chunks.change(pages.chunks.touching(&stale), 0, SETTLED | REFUSALS);
         pages.keeper.expect_use();
-    } else if purpose == Purpose::ZeroedBlock && !stale.is_empty() {
+    } else if zeroed && !stale.is_empty() {
         drop(guard);
         // SAFETY: these pages have just become the caller's.
         unsafe { (stale.start as *mut u8).write_bytes(0, stale.len()) };
@@ -85,7 +82,7 @@ pub fn give_back(range: Range<usize>) {
 
 pub fn allocate(bytes: usize, align: usize, zeroed: bool) -> Option<Block> {
     let length = bytes.checked_add(GRANULE)?.checked_next_multiple_of(GRANULE)?;
-    let range = take(length, if zeroed { Purpose::ZeroedBlock } else { Purpose::Block })?;
+    let range = take(length, zeroed)?;
     // Arrays that are used together would otherwise compete for the same cache sets.
     let colour = (range.start / GRANULE).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     let offset = (64 + colour % 15 * (4096 + 64)).next_multiple_of(align);
@@ -163,16 +160,17 @@ impl Pages {
 
     fn claim(&mut self, range: Range<usize>) -> Claim {
         let claim = self.free.claim(range.clone());
+        TAKEN_BYTES.store(taken_bytes() + range.len(), Relaxed);
         let inner = self.chunks.within(&(range.start + 1..range.end));
         self.chunks.change(inner, 0, FIRST);
+        if range.len() <= DUMPED_AT_ONCE {
+            self.chunks.dump(self.chunks.touching(&range));
+        }
         if claim.cold_bytes == 0 {
             return claim;
         }
         self.high_water = self.high_water.max(range.end);
         self.chunks.change(self.chunks.touching(&range), TAKEN, 0);
-        if range.len() <= DUMPED_AT_ONCE {
-            self.chunks.dump(self.chunks.touching(&range));
-        }
         if let Some((_, evicted)) = self.evicted.as_mut().filter(|(when, _)| when.elapsed() < WARM_TIME) {
             let wanted_back = claim.cold_bytes.min(*evicted);
             *evicted -= wanted_back;
@@ -188,7 +186,7 @@ impl Pages {
 
     fn give_back(&mut self, range: Range<usize>) {
         let now = Instant::now();
-        self.chunks.change(self.chunks.within(&range), 0, ARENA);
+        TAKEN_BYTES.store(taken_bytes() - range.len(), Relaxed);
         self.free.add(range, Some(now));
         while self.free.warm_bytes > self.warm_limit
             && let Some((_, oldest)) = self.free.oldest_warm()
@@ -221,9 +219,9 @@ impl Pages {
         let around = self.chunks.addresses(self.chunks.touching(&range));
         let range = around.start.max(cold.start)..around.end.min(cold.end);
         self.discard(range.clone());
-        self.chunks.change(self.chunks.touching(&range), 0, SETTLED | REFUSED);
+        self.chunks.change(self.chunks.touching(&range), 0, SETTLED | REFUSALS);
         let whole = self.chunks.within(&range);
-        self.chunks.change(whole.clone(), 0, TAKEN | FIRST | ARENA);
+        self.chunks.change(whole.clone(), 0, TAKEN | FIRST);
         // Each gap in the dumped part costs the process two of its limited number of mappings.
         if cold.len() >= DUMPED_AT_ONCE {
             let whole = self.chunks.within(&cold);
