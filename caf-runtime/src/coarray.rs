@@ -118,7 +118,7 @@ impl Coarray {
     #[inline]
     pub fn mapped_part(&self, image: Image) -> Option<(Rank, usize)> {
         let rank = team::current_member(image)?;
-        Some((rank, self.window.base(rank).filter(|_| self.window.is_mapped())?))
+        Some((rank, self.window.mapped_base(rank)?))
     }
 
     #[inline]

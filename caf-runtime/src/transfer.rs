@@ -33,23 +33,6 @@ impl Buffer {
     }
 }
 
-/// `memmove`, without a call for the sizes of scalars.
-///
-/// # Safety
-/// Both addresses are valid for `bytes`.
-#[inline(always)]
-pub unsafe fn move_bytes(to: usize, from: usize, bytes: usize) {
-    let (to, from) = (to as *mut u8, from as *const u8);
-    // SAFETY: the caller vouches for both.
-    unsafe {
-        match bytes {
-            8 => to.copy_from(from, 8),
-            4 => to.copy_from(from, 4),
-            _ => to.copy_from(from, bytes),
-        }
-    }
-}
-
 /// `to = from`, as if `from` were read whole first. A scalar `from` is spread over `to`.
 ///
 /// # Safety

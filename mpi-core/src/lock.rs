@@ -9,7 +9,8 @@ use crate::{Error, Rank, Result, Update, World};
 const HOLDER: u32 = (1 << 24) - 1;
 const SLEEPER_SHIFT: u32 = 24;
 /// Backing off leaves the cache line with the holder, which then gets through its work sooner.
-const MOST_PAUSES: u32 = 32;
+const FIRST_PAUSES: u32 = 16;
+const MOST_PAUSES: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Locked {
@@ -48,7 +49,7 @@ impl World {
 
     fn contend(&self, update: impl Fn(Update) -> Result<u32>, mut word: u32, wait: bool) -> Result<Locked> {
         let replace = |expected, new| update(Update::CompareSwap { expected, new });
-        let (mut waiter, mut pauses) = (self.waiter(), 1);
+        let (mut waiter, mut pauses) = (self.waiter(), FIRST_PAUSES);
         loop {
             let (wanted, outcome) = match holder(word).map(|holder| (holder, self.check_running(holder))) {
                 None => (self.rank().0 + 1, Some(Ok(Locked::Acquired))),

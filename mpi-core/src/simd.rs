@@ -14,6 +14,12 @@ pub fn widest<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn has_avx512() -> bool {
+    x86::level() == x86::AVX512
+}
+
 /// Runs `check` once for each width that this CPU has.
 #[cfg(test)]
 pub(crate) fn at_every_width(mut check: impl FnMut()) {

@@ -1,7 +1,7 @@
 //! Memory of the same size in each member of a communicator, and the table of where it lies.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
 
 use crate::{Communicator, Operation, Rank, Result, Signature, World};
 
@@ -11,15 +11,17 @@ pub struct Window {
     bytes: usize,
     /// By rank; 0 where the window has no part.
     bases: Box<[AtomicUsize]>,
-    all_mapped: AtomicBool,
 }
+
+/// Marks a base that loads and stores do not reach. Being the sign bit, it takes no test of its own.
+const UNMAPPED: usize = 1 << (usize::BITS - 1);
 
 impl Window {
     /// This process's part. Others can reach it after [`Self::publish`].
     pub fn new(world: &World, address: usize, bytes: usize) -> Self {
         let bases =
             world.ranks().map(|rank| AtomicUsize::new(if rank == world.rank() { address } else { 0 })).collect();
-        Self { address, bytes, bases, all_mapped: AtomicBool::new(true) }
+        Self { address, bytes, bases }
     }
 
     /// Exchanges addresses among the members. It is collective and acts as a barrier. Members that have failed get no
@@ -28,10 +30,8 @@ impl Window {
         let signature = Signature { bytes: self.bytes, ..Signature::of(Operation::Publish) };
         communicator.gather_all(signature, [self.address as u64], |position, [address]| {
             let rank = communicator.members()[position];
-            if !communicator.world().is_mapped(rank, address as usize, self.bytes) {
-                self.all_mapped.store(false, Relaxed);
-            }
-            self.bases[rank.index()].store(address as usize, Relaxed);
+            let is_mapped = communicator.world().is_mapped(rank, address as usize, self.bytes);
+            self.bases[rank.index()].store(address as usize | if is_mapped { 0 } else { UNMAPPED }, Relaxed);
         })
     }
 
@@ -42,7 +42,6 @@ impl Window {
             address: self.address + offset,
             bytes: self.bytes - offset,
             bases: self.bases.iter().map(|base| AtomicUsize::new(shift(base.load(Relaxed)))).collect(),
-            all_mapped: AtomicBool::new(self.all_mapped.load(Relaxed)),
         }
     }
 
@@ -60,12 +59,12 @@ impl Window {
     /// The address of `rank`'s part, in that process.
     #[inline]
     pub fn base(&self, rank: Rank) -> Option<usize> {
-        Some(self.bases.get(rank.index())?.load(Relaxed)).filter(|&base| base != 0)
+        Some(self.bases.get(rank.index())?.load(Relaxed) & !UNMAPPED).filter(|&base| base != 0)
     }
 
-    /// Whether this process reaches every part with plain loads and stores.
+    /// As [`Self::base`], if this process reaches that part with plain loads and stores.
     #[inline]
-    pub fn is_mapped(&self) -> bool {
-        self.all_mapped.load(Relaxed)
+    pub fn mapped_base(&self, rank: Rank) -> Option<usize> {
+        Some(self.bases.get(rank.index())?.load(Relaxed)).filter(|&base| base.cast_signed() > 0)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use mpi_core::section::Section;
+use mpi_core::section::{Section, move_bytes};
 use mpi_core::{Rank, World};
 
 use super::descriptor::{Descriptor, triplet_count};
@@ -151,7 +151,7 @@ unsafe extern "C" fn _gfortran_caf_get(
     // SAFETY: the ABI.
     unsafe {
         match remote().as_bytes(to, to_kind) {
-            Some((from, bytes)) if stat.is_null() => transfer::move_bytes(to.header().data, from, bytes),
+            Some((from, bytes)) if stat.is_null() => move_bytes(to.header().data, from, bytes),
             _ => remote().transfer(to, to_kind, true, stat),
         }
     }
@@ -177,7 +177,7 @@ unsafe extern "C" fn _gfortran_caf_send(
     unsafe {
         match remote().as_bytes(from, from_kind) {
             Some((to, bytes)) if stat.is_null() && team.is_none() => {
-                transfer::move_bytes(to, from.header().data, bytes)
+                move_bytes(to, from.header().data, bytes)
             }
             _ => remote().transfer(from, from_kind, false, stat),
         }

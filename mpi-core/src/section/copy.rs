@@ -18,7 +18,7 @@ pub unsafe fn copy(to: &Section, from: &Section) {
     // SAFETY: the caller's conditions are those of both functions.
     unsafe {
         if are_alike_and_contiguous(to, from) {
-            line::move_bytes(to.address, from.address, to.count * to.item);
+            super::move_bytes(to.address, from.address, to.count * to.item);
         } else {
             copy_scattered(to, from);
         }
@@ -34,7 +34,7 @@ pub unsafe fn copy_overlapping(to: &Section, from: &Section) {
     // SAFETY: `move_bytes` allows overlap, and the rest is the caller's promise.
     unsafe {
         if are_alike_and_contiguous(to, from) {
-            line::move_bytes(to.address, from.address, to.count * to.item);
+            super::move_bytes(to.address, from.address, to.count * to.item);
         } else {
             copy_scattered_overlapping(to, from);
         }

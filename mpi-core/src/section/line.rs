@@ -4,8 +4,9 @@
 
 use std::mem::MaybeUninit;
 use std::sync::atomic::{Ordering, fence};
-use std::{ptr, slice};
+use std::slice;
 
+use super::indices::Indices;
 use super::walk::Line;
 use crate::simd;
 
@@ -69,41 +70,7 @@ impl Mover for Large {
     #[inline(always)]
     unsafe fn move_one(self, to: usize, from: usize) {
         // SAFETY: both addresses are valid for a unit.
-        unsafe {
-            match self.0 {
-                0 => {}
-                #[cfg(target_arch = "x86_64")]
-                STREAMING.. if to.abs_diff(from) >= self.0 => stream(to, from, self.0),
-                bytes => ptr::copy(from as *const u8, to as *mut u8, bytes),
-            }
-        }
-    }
-}
-
-/// A copy this large leaves little in the cache, so it is faster not to fetch the target. glibc waits for a size that
-/// it derives from the whole socket's cache: 288 MiB on a Zen 5, where streaming wins by 12% at 16 MiB and loses at 8.
-#[cfg(target_arch = "x86_64")]
-const STREAMING: usize = 16 << 20;
-
-/// Copies between disjoint memory with stores that bypass the cache.
-#[cfg(target_arch = "x86_64")]
-#[cold]
-unsafe fn stream(to: usize, from: usize, bytes: usize) {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-    const CACHE_LINE: usize = 64;
-    let head = to.wrapping_neg() % CACHE_LINE;
-    let tail = bytes - (bytes - head) % CACHE_LINE;
-    // SAFETY: head, whole cache lines and tail make up the caller's bytes, and the streamed stores are aligned.
-    unsafe {
-        ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, head);
-        for line in (head..tail).step_by(CACHE_LINE) {
-            for offset in [line, line + 16, line + 32, line + 48] {
-                _mm_stream_si128((to + offset) as _, _mm_loadu_si128((from + offset) as _));
-            }
-        }
-        // Without this, a later release would not publish the streamed stores.
-        _mm_sfence();
-        ptr::copy_nonoverlapping((from + tail) as *const u8, (to + tail) as *mut u8, bytes - tail);
+        unsafe { super::bytes::move_many(to, from, self.0) }
     }
 }
 
@@ -128,19 +95,6 @@ macro_rules! with_mover {
 }
 pub(super) use with_mover;
 
-/// `memmove`, without the call for the sizes of common scalars.
-#[inline(always)]
-pub unsafe fn move_bytes(to: usize, from: usize, bytes: usize) {
-    // SAFETY: each mover moves exactly `bytes`.
-    unsafe {
-        match bytes {
-            8 => Exactly::<8>.move_one(to, from),
-            4 => Exactly::<4>.move_one(to, from),
-            _ => Large(bytes).move_one(to, from),
-        }
-    }
-}
-
 /// A line of fewer bytes is done before a call to a vector loop would pay.
 const LONG: usize = 128;
 
@@ -164,6 +118,9 @@ pub unsafe fn copy<M: Mover>(mover: M, to: Line, from: Line, count: usize) {
                     each!(i: i, i)
                 }
             }
+            (None, Some(list)) if list.width() == 4 && to.is_dense(mover.bytes()) && from.along.step == to.along.step => {
+                gather(mover, to.base, from.base, list, count)
+            }
             (None, Some(list)) if list.width() == 4 => each!(i: i, list.read::<i32>(i)),
             (None, Some(list)) if list.width() == 8 => each!(i: i, list.read::<i64>(i)),
             (Some(list), None) if list.width() == 4 => each!(i: list.read::<i32>(i), i),
@@ -171,6 +128,18 @@ pub unsafe fn copy<M: Mover>(mover: M, to: Line, from: Line, count: usize) {
             _ => (0..count).for_each(|i| mover.move_one(to.address(i), from.address(i))),
         }
     }
+}
+
+/// The commonest vector subscript: default integers that pick from consecutive units, for consecutive units.
+#[inline(always)]
+unsafe fn gather(mover: impl Mover, to: usize, from: usize, list: Indices, count: usize) {
+    // SAFETY: every position is below `count`.
+    let pick = |i: usize| unsafe {
+        let offset = (list.read::<i32>(i) as isize).wrapping_mul(mover.bytes() as isize);
+        mover.move_one(to + i * mover.bytes(), from.wrapping_add_signed(offset));
+    };
+    (0..count / 8).for_each(|group| (0..8).for_each(|i| pick(8 * group + i)));
+    (count / 8 * 8..count).for_each(pick);
 }
 
 /// [`copy`] for units of any size.

@@ -3,6 +3,7 @@
 //! A section is a contiguous run of elements, repeated along up to [`MAX_RANK`] dimensions. Dimensions are merged as
 //! they are added, so contiguous data has none, however it was described.
 
+mod bytes;
 mod copy;
 mod indices;
 mod line;
@@ -14,6 +15,7 @@ mod wire;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+pub use bytes::move_bytes;
 pub use copy::{copy, copy_overlapping, transform};
 use indices::Indices;
 use walk::Cursor;

@@ -12,6 +12,8 @@ mod stack;
 use std::ffi::c_int;
 use std::sync::Once;
 
+use mpi_core::section::move_bytes;
+
 use super::descriptor::{Descriptor, OwnedDescriptor};
 use super::sections::{COPY, GET, PUT, report};
 use super::teams::{Selector, TeamValue};
@@ -21,7 +23,6 @@ use crate::error::Result;
 use crate::malloc;
 use crate::runtime::world;
 use crate::status::required;
-use crate::transfer::move_bytes;
 use access::{Access, Reference};
 
 /// A copy of one scalar between two other images says nothing true of its size. If it has to be fetched, this much is.

@@ -4,6 +4,8 @@ mod chain;
 
 use std::ffi::c_int;
 
+use mpi_core::section::move_bytes;
+
 use super::descriptor::{Descriptor, class_of};
 use super::sections::{COPY, GET, PUT, report};
 use super::token::Token;
@@ -121,7 +123,7 @@ unsafe extern "C" fn _gfortran_caf_get_by_ref(
     unsafe {
         match remote().as_bytes(to, to_kind) {
             Some((from, bytes)) if stat.is_null() && to.header().data != 0 => {
-                transfer::move_bytes(to.header().data, from, bytes);
+                move_bytes(to.header().data, from, bytes);
             }
             _ => remote().get(to, to_kind, may_reallocate, stat),
         }
@@ -146,7 +148,7 @@ unsafe extern "C" fn _gfortran_caf_send_by_ref(
     // SAFETY: the ABI.
     unsafe {
         match remote().as_bytes(from, from_kind) {
-            Some((to, bytes)) if stat.is_null() => transfer::move_bytes(to, from.header().data, bytes),
+            Some((to, bytes)) if stat.is_null() => move_bytes(to, from.header().data, bytes),
             _ => remote().put(from, from_kind, stat),
         }
     }
