@@ -7,7 +7,8 @@ typedef void accessor(void *, void *, void *, void *, void *, void *, void *, vo
 static __thread void **landing __attribute__((tls_model("initial-exec")));
 
 /* Returns false if the call was abandoned. */
-bool caf_call_guarded(accessor *function, void *const arguments[9]) {
+bool caf_call_guarded(void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i,
+                      accessor *function) {
     void *here[5];
     void **const outer = landing;
     if (__builtin_setjmp(here)) {
@@ -15,8 +16,7 @@ bool caf_call_guarded(accessor *function, void *const arguments[9]) {
         return false;
     }
     landing = here;
-    function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5], arguments[6],
-             arguments[7], arguments[8]);
+    function(a, b, c, d, e, f, g, h, i);
     landing = outer;
     return true;
 }

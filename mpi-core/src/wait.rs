@@ -28,6 +28,7 @@ pub fn now() -> u64 {
 /// What this process knows about competition for its core.
 pub struct Pace {
     oversubscribed: bool,
+    has_spare_cores: bool,
     no_yield_before: AtomicU64,
 }
 
@@ -39,7 +40,8 @@ impl Pace {
             let told = std::env::var("CAF_HOST_CPUS").ok().and_then(|count| count.parse().ok());
             told.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
         };
-        Self { oversubscribed: processes > 1 && processes > cpus(), no_yield_before: AtomicU64::new(0) }
+        let cpus = if processes > 1 { cpus() } else { usize::MAX };
+        Self { oversubscribed: processes > cpus, has_spare_cores: processes < cpus, no_yield_before: AtomicU64::new(0) }
     }
 
     fn yield_core(&self, before: u64) {
@@ -150,6 +152,15 @@ impl World {
                 return value;
             }
             waiter.pause();
+        }
+    }
+
+    /// Without a spare core, the heap's thread would take its time in slices from the steps that follow, and each slice
+    /// would hold up every process that waits for this one. At a barrier, all get that work done at once.
+    #[inline]
+    pub(crate) fn finish_housekeeping(&self) {
+        if crate::heap::is_behind() && !self.pace.has_spare_cores {
+            crate::heap::let_catch_up();
         }
     }
 

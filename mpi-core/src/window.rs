@@ -1,7 +1,7 @@
 //! Memory of the same size in each member of a communicator, and the table of where it lies.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::{Communicator, Operation, Rank, Result, Signature, World};
 

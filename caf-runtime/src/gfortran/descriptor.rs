@@ -139,7 +139,7 @@ impl Descriptor {
     }
 
     /// The size of the data if it is a scalar, or a vector without gaps.
-    #[inline]
+    #[inline(always)]
     pub fn simple_bytes(self) -> Option<usize> {
         let header = self.header();
         match self.dimensions() {
@@ -152,14 +152,14 @@ impl Descriptor {
     }
 
     /// Adds the dimensions to `section`, which starts as the first element.
-    #[inline]
+    #[inline(always)]
     pub fn push_dimensions(self, section: &mut Section, span: isize) {
         for dimension in self.dimensions() {
             section.push_stride(dimension.extent(), dimension.stride.wrapping_mul(span));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn section(self) -> Section {
         let mut section = Section::scalar(self.header().data, self.header().element_bytes);
         self.push_dimensions(&mut section, self.span());
@@ -214,13 +214,29 @@ impl OwnedDescriptor {
     /// Becomes a copy of `original`, and returns it as [`Self::get`] does.
     #[inline]
     pub fn copy_of(&mut self, original: Descriptor) -> Descriptor {
-        self.header = *original.header();
-        let mut copy = self.get();
-        match original.dimensions() {
-            [line] => copy.dimensions_mut()[0] = *line,
-            dimensions => copy.dimensions_mut().copy_from_slice(dimensions),
+        // SAFETY: nothing uninitialised is written to the header.
+        let storage = unsafe { &mut *std::ptr::from_mut(self).cast() };
+        Self::aim_copy(storage, original, original.header().data)
+    }
+
+    /// Copies `original` to `storage`, for data that lies at `data` instead.
+    #[inline(always)]
+    pub fn aim_copy(storage: &mut std::mem::MaybeUninit<Self>, original: Descriptor, data: usize) -> Descriptor {
+        let (to, from) = (storage.as_mut_ptr().cast::<Header>(), original.0.as_ptr());
+        // SAFETY: the storage has room for a header and the dimensions of any rank.
+        unsafe {
+            to.copy_from_nonoverlapping(from, 1);
+            let mut copy = Descriptor::at(to as usize);
+            copy.header_mut().data = data;
+            if original.header().rank == 1 {
+                copy.dimension_at(0).write(original.dimension_at(0).read());
+            } else {
+                // Volatile, so that a few words are not copied by a call.
+                (0..original.rank())
+                    .for_each(|at| copy.dimension_at(at).write(original.dimension_at(at).read_volatile()));
+            }
+            copy
         }
-        copy
     }
 
     /// From [`Descriptor::bytes`].

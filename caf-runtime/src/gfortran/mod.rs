@@ -17,6 +17,7 @@ mod reference;
 mod sections;
 mod synchronization;
 mod teams;
+mod tiers;
 mod token;
 mod variables;
 mod version;

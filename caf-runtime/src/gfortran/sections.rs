@@ -7,6 +7,7 @@ use mpi_core::{Rank, World};
 
 use super::descriptor::{Descriptor, triplet_count};
 use super::teams::{Selector, TeamValue};
+use super::tiers::{require, tiered};
 use super::token::Token;
 use crate::element::{Class, Element};
 use crate::error::Result;
@@ -40,7 +41,7 @@ struct Remote<'a> {
 
 impl Remote<'_> {
     /// The rank and the elements, which are checked to lie within the coarray.
-    #[inline]
+    #[inline(always)]
     unsafe fn resolve(&self, section: &mut Section, is_empty: bool) -> Result<(Rank, Element)> {
         // SAFETY: the caller passes on a token of the ABI.
         let registered = unsafe { self.token.get() }?;
@@ -83,30 +84,12 @@ impl Remote<'_> {
         Section::scalar(0, self.descriptor.header().element_bytes)
     }
 
-    /// The address and size of the elements if they are consecutive, mapped, and just like the local ones.
     #[inline(always)]
-    unsafe fn as_bytes(&self, local: Descriptor, local_kind: c_int) -> Option<(usize, usize)> {
-        let (ours, theirs) = (local.header(), self.descriptor.header());
-        let alike = (ours.element_bytes, ours.rank, ours.type_code, local_kind)
-            == (theirs.element_bytes, theirs.rank, theirs.type_code, self.kind);
-        if !alike {
-            return None;
-        }
-        let bytes = match ours.rank {
-            0 => ours.element_bytes,
-            _ if self.subscripts.is_null() => {
-                local.simple_bytes().filter(|&bytes| self.descriptor.simple_bytes() == Some(bytes))?
-            }
-            _ => return None,
-        };
-        // SAFETY: the caller passes on a token of the ABI.
-        let coarray = &unsafe { self.token.peek() }?.coarray;
-        coarray.holds(self.offset, bytes).then_some((coarray.mapped_part(self.image)?.1 + self.offset, bytes))
-    }
-
-    #[inline(never)]
     unsafe fn transfer(&self, local: Descriptor, local_kind: c_int, is_get: bool, stat: *mut c_int) {
-        let (world, local_section, mut section) = (world(), local.section(), self.start());
+        // Built in place: a section is too large to move.
+        let (world, mut section) = (world(), self.start());
+        let mut local_section = Section::scalar(local.header().data, local.header().element_bytes);
+        local.push_dimensions(&mut local_section, local.span());
         let local = Operand { rank: world.rank(), section: &local_section, element: local.element(local_kind) };
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
@@ -118,6 +101,26 @@ impl Remote<'_> {
             report(world, if is_get { GET } else { PUT }, stat, outcome);
         }
     }
+}
+
+/// The size of both sides if they are alike and consecutive, and have the rank `RANK`, which is 0 or 1.
+#[inline(always)]
+fn common_bytes<const RANK: i8>(local: Descriptor, remote: Descriptor, kinds: [c_int; 2]) -> Option<usize> {
+    let (ours, theirs) = (local.header(), remote.header());
+    require(theirs.rank == RANK && ours.rank == RANK && ours.type_code == theirs.type_code)?;
+    require(ours.element_bytes == theirs.element_bytes && kinds[0] == kinds[1])?;
+    let bytes = if RANK == 0 { ours.element_bytes } else { local.simple_bytes()? };
+    require(RANK == 0 || remote.simple_bytes()? == bytes)?;
+    Some(bytes)
+}
+
+/// The address of `bytes` at `offset` on `image`, if they are mapped and within the coarray.
+#[inline(always)]
+unsafe fn mapped(token: Token, image: c_int, offset: usize, bytes: usize) -> Option<usize> {
+    // SAFETY: the caller passes on a token of the ABI.
+    let coarray = &unsafe { token.peek() }?.coarray;
+    require(coarray.holds(offset, bytes))?;
+    Some(coarray.mapped_part(Image(image))?.1 + offset)
 }
 
 /// Ends a coindexed access that involved some ranks.
@@ -133,54 +136,40 @@ pub unsafe fn report<const N: usize>(
     status.report(statement, transfer::settle(world, status.is_present(), outcome));
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_get(
-    token: Token,
-    offset: usize,
-    image: c_int,
-    descriptor: Descriptor,
-    subscripts: *const Subscript,
-    to: Descriptor,
-    kind: c_int,
-    to_kind: c_int,
-    _may_overlap: bool,
-    stat: *mut c_int,
-) {
-    let remote =
-        || Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind };
-    // SAFETY: the ABI.
-    unsafe {
-        match remote().as_bytes(to, to_kind) {
-            Some((from, bytes)) if stat.is_null() => move_bytes(to.header().data, from, bytes),
-            _ => remote().transfer(to, to_kind, true, stat),
-        }
+tiered! {
+    fn _gfortran_caf_get(
+        token: Token, offset: usize, image: c_int, descriptor: Descriptor, subscripts: *const Subscript,
+        to: Descriptor; kind: c_int, to_kind: c_int, may_overlap: bool, stat: *mut c_int,
+    ) {
+        require(stat.is_null())?;
+        let bytes = common_bytes::<0>(to, descriptor, [kind, to_kind])?;
+        Some(move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes))
+    } else {
+        require(stat.is_null() && subscripts.is_null())?;
+        let bytes = common_bytes::<1>(to, descriptor, [kind, to_kind])?;
+        Some(move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes))
+    } else {
+        Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind }
+            .transfer(to, to_kind, true, stat)
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_send(
-    token: Token,
-    offset: usize,
-    image: c_int,
-    descriptor: Descriptor,
-    subscripts: *const Subscript,
-    from: Descriptor,
-    kind: c_int,
-    from_kind: c_int,
-    _may_overlap: bool,
-    stat: *mut c_int,
-    team: Option<&TeamValue>,
-) {
-    let remote =
-        || Remote { token, offset, image: Image(image), selector: Selector(team, None), descriptor, subscripts, kind };
-    // SAFETY: the ABI.
-    unsafe {
-        match remote().as_bytes(from, from_kind) {
-            Some((to, bytes)) if stat.is_null() && team.is_none() => {
-                move_bytes(to, from.header().data, bytes)
-            }
-            _ => remote().transfer(from, from_kind, false, stat),
-        }
+tiered! {
+    fn _gfortran_caf_send(
+        token: Token, offset: usize, image: c_int, descriptor: Descriptor, subscripts: *const Subscript,
+        from: Descriptor; kind: c_int, from_kind: c_int, may_overlap: bool, stat: *mut c_int,
+        team: Option<&'a TeamValue>,
+    ) {
+        require(stat.is_null() && team.is_none())?;
+        let bytes = common_bytes::<0>(from, descriptor, [kind, from_kind])?;
+        Some(move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes))
+    } else {
+        require(stat.is_null() && team.is_none() && subscripts.is_null())?;
+        let bytes = common_bytes::<1>(from, descriptor, [kind, from_kind])?;
+        Some(move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes))
+    } else {
+        Remote { token, offset, image: Image(image), selector: Selector(team, None), descriptor, subscripts, kind }
+            .transfer(from, from_kind, false, stat)
     }
 }
 

@@ -26,6 +26,7 @@ pub struct Reduction<'a> {
 impl Communicator {
     #[inline]
     pub fn barrier(&self) -> Result<()> {
+        self.world().finish_housekeeping();
         self.barrier_for(Signature::of(Operation::Barrier))
     }
 

@@ -7,6 +7,7 @@
 use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,21 @@ const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 static WAKE: Condvar = Condvar::new();
+/// Whether the keeper's last look found work, so that there may be more.
+static IS_BEHIND: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub fn is_behind() -> bool {
+    IS_BEHIND.load(Relaxed)
+}
+
+/// Leaves the core to the keeper until it has caught up with the memory that is in use.
+#[cold]
+pub fn let_catch_up() {
+    while is_behind() {
+        std::thread::sleep(SHORTEST_PAUSE);
+    }
+}
 
 /// The thread's state, under the lock of the pages.
 #[derive(Default)]
@@ -73,6 +89,7 @@ impl Keeper {
 fn spawn() -> bool {
     extern "C" fn start(_: *mut c_void) -> *mut c_void {
         run();
+        IS_BEHIND.store(false, Relaxed);
         null_mut()
     }
     let (mut all, mut old) = (MaybeUninit::uninit(), MaybeUninit::uninit());
@@ -110,6 +127,7 @@ fn run() -> Option<()> {
 
         let began = Instant::now();
         let progressed = scanner.scan(end);
+        IS_BEHIND.store(progressed, Relaxed);
         if had_news || progressed {
             last_event = Instant::now();
         }
@@ -218,6 +236,7 @@ impl Scanner {
     fn settle(&self, chunk: usize) -> bool {
         let (chunks, only) = (&self.chunks, chunk..chunk + 1);
         let range = chunks.addresses(only.clone());
+        IS_BEHIND.store(true, Relaxed);
         // The kernel does not collapse a chunk that has no page at all.
         let refused = self.collapses
             && !(advise(range.start..range.start + SMALL_PAGE, libc::MADV_POPULATE_READ)

@@ -25,6 +25,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use block::{Block, Home, MIN_ALIGN};
 pub use fork::on_fork_detach;
+pub(crate) use keeper::{is_behind, let_catch_up};
 pub use limits::{machine_memory, memory_limit};
 
 const MAX_ALIGN: usize = 4096;

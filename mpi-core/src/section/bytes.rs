@@ -111,7 +111,9 @@ mod x86 {
             if simd::has_avx512() {
                 wide(to, from, head..tail);
             } else {
-                (head..tail).step_by(16).for_each(|at| _mm_stream_si128((to + at) as _, _mm_loadu_si128((from + at) as _)));
+                (head..tail)
+                    .step_by(16)
+                    .for_each(|at| _mm_stream_si128((to + at) as _, _mm_loadu_si128((from + at) as _)));
             }
             // Without this, a later release would not publish the streamed stores.
             _mm_sfence();
@@ -129,7 +131,9 @@ mod tests {
         let pattern: Vec<u8> = (0..251).collect::<Vec<_>>().repeat(70_000);
         crate::simd::at_every_width(|| {
             for bytes in (0..700).chain([4096, 32_767, 32_768, 100_003, (16 << 20) + 77]) {
-                for (to, from) in [(0, 0), (1, 0), (17, 40), (63, 5)].into_iter().take(if bytes > 1 << 20 { 2 } else { 4 }) {
+                for (to, from) in
+                    [(0, 0), (1, 0), (17, 40), (63, 5)].into_iter().take(if bytes > 1 << 20 { 2 } else { 4 })
+                {
                     let mut target = vec![255; bytes + 128];
                     // SAFETY: both vectors have room.
                     unsafe { move_bytes(target.as_mut_ptr() as usize + to, pattern.as_ptr() as usize + from, bytes) };

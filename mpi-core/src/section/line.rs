@@ -3,8 +3,8 @@
 //! Every function needs addresses that are valid for the bytes it moves, and lines with at least `count` units.
 
 use std::mem::MaybeUninit;
-use std::sync::atomic::{Ordering, fence};
 use std::slice;
+use std::sync::atomic::{Ordering, fence};
 
 use super::indices::Indices;
 use super::walk::Line;
@@ -118,7 +118,9 @@ pub unsafe fn copy<M: Mover>(mover: M, to: Line, from: Line, count: usize) {
                     each!(i: i, i)
                 }
             }
-            (None, Some(list)) if list.width() == 4 && to.is_dense(mover.bytes()) && from.along.step == to.along.step => {
+            (None, Some(list))
+                if list.width() == 4 && to.is_dense(mover.bytes()) && from.along.step == to.along.step =>
+            {
                 gather(mover, to.base, from.base, list, count)
             }
             (None, Some(list)) if list.width() == 4 => each!(i: i, list.read::<i32>(i)),
@@ -133,13 +135,25 @@ pub unsafe fn copy<M: Mover>(mover: M, to: Line, from: Line, count: usize) {
 /// The commonest vector subscript: default integers that pick from consecutive units, for consecutive units.
 #[inline(always)]
 unsafe fn gather(mover: impl Mover, to: usize, from: usize, list: Indices, count: usize) {
+    let bytes = mover.bytes();
+    let mut i = 0;
     // SAFETY: every position is below `count`.
-    let pick = |i: usize| unsafe {
-        let offset = (list.read::<i32>(i) as isize).wrapping_mul(mover.bytes() as isize);
-        mover.move_one(to + i * mover.bytes(), from.wrapping_add_signed(offset));
-    };
-    (0..count / 8).for_each(|group| (0..8).for_each(|i| pick(8 * group + i)));
-    (count / 8 * 8..count).for_each(pick);
+    unsafe {
+        macro_rules! pick {
+            ($($k:literal)*) => {$(
+                let offset = (list.read::<i32>(i + $k) as isize).wrapping_mul(bytes as isize);
+                mover.move_one(to + (i + $k) * bytes, from.wrapping_add_signed(offset));
+            )*};
+        }
+        while i + 8 <= count {
+            pick!(0 1 2 3 4 5 6 7);
+            i += 8;
+        }
+        while i < count {
+            pick!(0);
+            i += 1;
+        }
+    }
 }
 
 /// [`copy`] for units of any size.

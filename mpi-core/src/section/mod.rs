@@ -86,7 +86,7 @@ impl Section {
     ///
     /// # Panics
     /// If more than [`MAX_RANK`] dimensions remain after merging.
-    #[inline]
+    #[inline(always)]
     pub fn push_stride(&mut self, count: usize, step: isize) {
         if count == 1 || !self.multiply(count) {
             return;

@@ -11,6 +11,7 @@ use super::{fault, isolation, registry};
 use crate::error::Result;
 use crate::gfortran::descriptor::{Descriptor, OwnedDescriptor};
 use crate::gfortran::teams::Selector;
+use crate::gfortran::tiers::require;
 use crate::gfortran::token::{Registered, Token};
 use crate::malloc;
 use crate::runtime::world;
@@ -39,19 +40,54 @@ impl<'a> Reference<'a> {
         Call { accessor, context, base, descriptor: self.descriptor, length: self.length, guarded }
     }
 
-    /// The call, if it is the commonest kind: on the whole of a mapped coarray, with nothing to ask of the owner.
     #[inline(always)]
-    pub unsafe fn direct(&self) -> Option<(&'a Registered, Rank, Call<'a>)> {
-        if Context::decode(self.token.value(), self.image).is_some() || !self.selector.is_absent() {
-            return None;
-        }
+    unsafe fn mapped_part(&self) -> Option<(&'a Registered, Rank, usize)> {
+        require(Context::decode(self.token.value(), self.image).is_none() && self.selector.is_absent())?;
         // SAFETY: the caller passes on a token of the ABI.
         let registered = unsafe { self.token.peek() }?;
         let (rank, base) = registered.coarray.mapped_part(Image(self.image))?;
-        let is_whole = self.descriptor.is_none_or(|descriptor| descriptor.header().data == registered.address());
+        Some((registered, rank, base))
+    }
+
+    #[inline(always)]
+    fn is_whole(&self, registered: &Registered) -> bool {
+        self.descriptor.is_none_or(|descriptor| descriptor.header().data == registered.address())
+    }
+
+    /// The call, if it is the commonest kind: on the whole of a mapped coarray, with nothing to ask of the owner.
+    #[inline(always)]
+    pub unsafe fn direct(&self) -> Option<(&'a Registered, Rank, Call<'a>)> {
         // SAFETY: the caller passes on the arguments of the ABI.
-        is_whole
-            .then(|| (registered, rank, unsafe { self.call(registered.coarray.world, base, registered.is_derived) }))
+        unsafe {
+            let (registered, rank, base) = self.mapped_part()?;
+            require(self.is_whole(registered))?;
+            Some((registered, rank, self.call(registered.coarray.world, base, registered.is_derived)))
+        }
+    }
+
+    /// The address of a scalar of `bytes`, if this process can read it there.
+    #[inline(always)]
+    pub unsafe fn find_scalar(&self, bytes: usize) -> Option<usize> {
+        let mut address = 0usize;
+        let slot = &raw mut address as usize;
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe {
+            let (registered, rank, base) = self.mapped_part()?;
+            let (coarray, ours) = (&registered.coarray, registered.address());
+            if !registered.is_derived {
+                // The getter only works out an address, so it can do that for our own part, whose descriptor is at hand.
+                let object = self.descriptor.map_or(ours, Descriptor::address);
+                let call = Call { descriptor: None, ..self.call(coarray.world, object, false) };
+                require(!call.get(slot, std::ptr::null_mut()).ok()?)?;
+                let offset = address.wrapping_sub(ours);
+                return coarray.holds(offset, bytes).then_some(base + offset);
+            }
+            let call = self.call(coarray.world, base, true);
+            require(self.is_whole(registered) && fault::is_installed() && call.accessor.is_trusted())?;
+            require(!call.get(slot, std::ptr::null_mut()).ok()?)?;
+            (coarray.world.is_in_heap_of(rank, address) || coarray.holds(address.wrapping_sub(base), bytes))
+                .then_some(address)
+        }
     }
 
     pub unsafe fn resolve(&self) -> Result<Access<'a>> {

@@ -1,6 +1,7 @@
 //! One call of an accessor, with the arguments that it expects, wherever it runs.
 
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
 
 use mpi_core::Rank;
 
@@ -8,7 +9,18 @@ use super::registry::{Accessor, Function};
 use crate::gfortran::descriptor::{Descriptor, OwnedDescriptor};
 
 unsafe extern "C" {
-    fn caf_call_guarded(function: Function, arguments: &[usize; 9]) -> bool;
+    fn caf_call_guarded(
+        a: usize,
+        b: usize,
+        c: usize,
+        d: usize,
+        e: usize,
+        f: usize,
+        g: usize,
+        h: usize,
+        i: usize,
+        function: Function,
+    ) -> bool;
 }
 
 /// The values that the calling image worked out for the accessor.
@@ -63,18 +75,17 @@ impl Call<'_> {
     /// `arguments` makes the list from the addresses of the caller's number and of the object.
     #[inline(always)]
     unsafe fn run(&self, arguments: impl FnOnce(usize, usize) -> [usize; 9]) -> Result<(), Faulted> {
-        let (caller, mut storage) = (self.context.caller.0, OwnedDescriptor::unset());
-        let object = self.descriptor.map_or(self.base, |descriptor| {
-            let mut copy = storage.copy_of(descriptor);
-            copy.header_mut().data = self.base;
-            copy.address()
-        });
-        let list @ [a, b, c, d, e, f, g, h, i] = arguments(&raw const caller as usize, object);
+        let (caller, mut storage) = (self.context.caller.0, MaybeUninit::uninit());
+        let object = match self.descriptor {
+            Some(descriptor) => OwnedDescriptor::aim_copy(&mut storage, descriptor, self.base).address(),
+            None => self.base,
+        };
+        let [a, b, c, d, e, f, g, h, i] = arguments(&raw const caller as usize, object);
         // SAFETY: the caller gives the arguments of this kind of accessor.
         unsafe {
             if !self.guarded {
                 (self.accessor.function)(a, b, c, d, e, f, g, h, i);
-            } else if !caf_call_guarded(self.accessor.function, &list) {
+            } else if !caf_call_guarded(a, b, c, d, e, f, g, h, i, self.accessor.function) {
                 return Err(Faulted);
             }
         }

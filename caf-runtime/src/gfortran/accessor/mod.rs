@@ -17,6 +17,7 @@ use mpi_core::section::move_bytes;
 use super::descriptor::{Descriptor, OwnedDescriptor};
 use super::sections::{COPY, GET, PUT, report};
 use super::teams::{Selector, TeamValue};
+use super::tiers::{require, tiered};
 use super::token::Token;
 use super::{memory, version};
 use crate::error::Result;
@@ -46,68 +47,25 @@ fn scalar_bytes(size: usize, length: Option<&usize>) -> usize {
     length.map_or(size, |length| size * length)
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_get_from_remote(
-    token: Token,
-    descriptor: Option<Descriptor>,
-    length: Option<&usize>,
-    image: c_int,
-    size: usize,
-    result: *mut usize,
-    result_length: *mut usize,
-    result_descriptor: Option<Descriptor>,
-    may_reallocate: bool,
-    index: c_int,
-    context: usize,
-    context_bytes: usize,
-    stat: *mut c_int,
-    team: Option<&TeamValue>,
-    team_number: Option<&c_int>,
-) {
-    let reference = || Reference {
-        token,
-        descriptor,
-        length,
-        image,
-        selector: Selector(team, team_number),
-        index,
-        context,
-        context_bytes,
-    };
-    // SAFETY: the ABI.
-    unsafe {
-        if result_descriptor.is_none()
-            && result_length.is_null()
-            && stat.is_null()
-            && find_scalar(&reference(), size, result)
-        {
-            return;
-        }
-        get(&reference(), size, result, result_length, result_descriptor, may_reallocate, stat);
+tiered! {
+    fn _gfortran_caf_get_from_remote(
+        token: Token, descriptor: Option<Descriptor>, length: Option<&usize>, image: c_int, size: usize,
+        result: *mut usize; result_length: *mut usize, result_descriptor: Option<Descriptor>, may_reallocate: bool,
+        index: c_int, context: usize, context_bytes: usize, stat: *mut c_int, team: Option<&'a TeamValue>,
+        team_number: Option<&'a c_int>,
+    ) {
+        require(result_descriptor.is_none() && result_length.is_null() && length.is_none() && stat.is_null())?;
+        let selector = Selector(team, team_number);
+        let reference = Reference { token, descriptor, length: None, image, selector, index, context, context_bytes };
+        Some(result.write(reference.find_scalar(size)?))
+    } else {
+        let selector = Selector(team, team_number);
+        let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
+        get(&reference, size, result, result_length, result_descriptor, may_reallocate, stat)
     }
 }
 
-/// Leaves the scalar's own address in `result`, if this process can read it there.
 #[inline(always)]
-unsafe fn find_scalar(reference: &Reference, bytes: usize, result: *mut usize) -> bool {
-    // SAFETY: the caller passes on the arguments of the ABI.
-    unsafe {
-        let Some((registered, rank, call)) = reference.direct() else { return false };
-        if call.guarded && !(fault::is_installed() && call.accessor.is_trusted()) {
-            return false;
-        }
-        let mut address = 0usize;
-        let found = matches!(call.get(&raw mut address as usize, std::ptr::null_mut()), Ok(false))
-            && (registered.coarray.holds(address.wrapping_sub(call.base), bytes)
-                || (registered.is_derived && registered.coarray.world.is_in_heap_of(rank, address)));
-        if found {
-            result.write(address);
-        }
-        found
-    }
-}
-
-#[inline(never)]
 unsafe fn get(
     reference: &Reference,
     size: usize,
@@ -146,48 +104,34 @@ unsafe fn get(
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_send_to_remote(
-    token: Token,
-    descriptor: Option<Descriptor>,
-    length: Option<&usize>,
-    image: c_int,
-    size: usize,
-    value: usize,
-    value_length: Option<&usize>,
-    value_descriptor: Option<Descriptor>,
-    index: c_int,
-    context: usize,
-    context_bytes: usize,
-    stat: *mut c_int,
-    team: Option<&TeamValue>,
-    team_number: Option<&c_int>,
-) {
-    let reference = || Reference {
-        token,
-        descriptor,
-        length,
-        image,
-        selector: Selector(team, team_number),
-        index,
-        context,
-        context_bytes,
-    };
-    // SAFETY: the ABI.
-    unsafe {
-        if let Some((registered, rank, call)) = reference().direct()
-            && stat.is_null()
-            && (value_descriptor.is_none() || rank != registered.coarray.world.rank())
-            && (!call.guarded || (call.accessor.is_trusted() && isolation::is_known_for(rank)))
-            && call.put(value_descriptor.map_or(value, Descriptor::address), value_length).is_ok()
-        {
-            return;
-        }
-        put(&reference(), size, value, value_length, value_descriptor, stat);
+tiered! {
+    fn _gfortran_caf_send_to_remote(
+        token: Token, descriptor: Option<Descriptor>, length: Option<&usize>, image: c_int, size: usize,
+        value: usize; value_length: Option<&'a usize>, value_descriptor: Option<Descriptor>, index: c_int,
+        context: usize, context_bytes: usize, stat: *mut c_int, team: Option<&'a TeamValue>,
+        team_number: Option<&'a c_int>,
+    ) {
+        require(value_descriptor.is_none() && value_length.is_none() && length.is_none() && stat.is_null())?;
+        let selector = Selector(team, team_number);
+        let reference = Reference { token, descriptor, length: None, image, selector, index, context, context_bytes };
+        let (_, _, call) = reference.direct()?;
+        require(!call.guarded)?;
+        call.put(value, None).ok()
+    } else {
+        let selector = Selector(team, team_number);
+        let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
+        let (registered, rank, call) = reference.direct().filter(|_| stat.is_null())?;
+        require(value_descriptor.is_none() || rank != registered.coarray.world.rank())?;
+        require(!call.guarded || (call.accessor.is_trusted() && isolation::is_known_for(rank)))?;
+        call.put(value_descriptor.map_or(value, Descriptor::address), value_length).ok()
+    } else {
+        let selector = Selector(team, team_number);
+        let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
+        put(&reference, size, value, value_length, value_descriptor, stat)
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 unsafe fn put(
     reference: &Reference,
     size: usize,

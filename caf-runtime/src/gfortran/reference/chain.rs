@@ -8,6 +8,7 @@ use mpi_core::{Rank, World};
 
 use crate::error::{Error, Result, image_number};
 use crate::gfortran::descriptor::{Descriptor, Dimension, Header, OwnedDescriptor, triplet_count};
+use crate::gfortran::tiers::require;
 use crate::gfortran::token::Registered;
 use crate::team::Image;
 
@@ -86,6 +87,42 @@ impl Reference {
         std::iter::successors(Some(self), |reference| reference.next()).last().map_or(0, |last| last.item_bytes)
     }
 
+    /// For a chain `x[p]%v(...)` on a mapped coarray: the subscripts, and the descriptor of `v`.
+    #[inline(always)]
+    unsafe fn array_component(
+        &self,
+        registered: &Registered,
+        image: Image,
+        item_bytes: usize,
+    ) -> Option<(&Self, Descriptor)> {
+        let array = self.next()?;
+        require(array.kind == DESCRIBED_ARRAY && array.next.is_null() && array.item_bytes == item_bytes)?;
+        let address = registered.coarray.mapped_part(image)?.1 + self.component()?.offset;
+        // SAFETY: a component that is followed by such a reference is a descriptor, here within a mapped coarray.
+        Some((array, unsafe { Descriptor::at(address) }))
+    }
+
+    /// The address of `x[p]%v(i)`, which is how unstructured meshes are read. All else is left to the slower ways.
+    ///
+    /// # Safety
+    /// The chain is a reference to `registered`.
+    #[inline(always)]
+    pub unsafe fn element_of_vector(&self, registered: &Registered, image: Image, item_bytes: usize) -> Option<usize> {
+        // SAFETY: an array reference has a first mode, and after a subscript another mode and a dimension.
+        unsafe {
+            let (array, descriptor) = self.array_component(registered, image, item_bytes)?;
+            let Subscripts { modes, values, .. } = &array.payload.array;
+            require(modes[0].assume_init() == mode::SINGLE && modes[1].assume_init() == mode::END)?;
+            let (Dimension { stride, lower, upper }, subscript) =
+                (*descriptor.dimension_at(0), values[0][0].assume_init());
+            require(lower <= subscript && subscript <= upper && descriptor.header().span == item_bytes.cast_signed())?;
+            let offset = subscript.wrapping_sub(lower).wrapping_mul(stride).wrapping_mul(item_bytes.cast_signed());
+            let address = descriptor.header().data.wrapping_add_signed(offset);
+            // An element that starts in the shared region ends in it.
+            registered.coarray.world.is_shared(address, 0).then_some(address)
+        }
+    }
+
     /// The commonest chain, `x[p]%v(i:j)` or `x[p]%v(i, j, ...)`, as an address and a count of consecutive elements.
     /// Anything else, and anything wrong, is left to [`Walk`].
     ///
@@ -98,12 +135,8 @@ impl Reference {
         image: Image,
         item_bytes: usize,
     ) -> Option<(usize, usize)> {
-        let array = self.next().filter(|array| array.kind == DESCRIBED_ARRAY && array.next.is_null())?;
-        if array.item_bytes != item_bytes {
-            return None;
-        }
-        // SAFETY: a component that is followed by such a reference is a descriptor, here within a mapped coarray.
-        let descriptor = unsafe { Descriptor::at(registered.coarray.mapped_part(image)?.1 + self.component()?.offset) };
+        // SAFETY: the caller vouches for the chain.
+        let (array, descriptor) = unsafe { self.array_component(registered, image, item_bytes) }?;
         let (mut index, mut count) = (descriptor.header().offset, 1);
         for (position, (mode, value)) in array.subscripts().enumerate() {
             // SAFETY: the compiler gives one subscript for each dimension.

@@ -8,6 +8,7 @@ use mpi_core::section::move_bytes;
 
 use super::descriptor::{Descriptor, class_of};
 use super::sections::{COPY, GET, PUT, report};
+use super::tiers::{require, tiered};
 use super::token::Token;
 use crate::element::Element;
 use crate::error::{Error, Result, image_number};
@@ -44,13 +45,24 @@ impl Remote<'_> {
         Ok((Operand { rank: walk.rank, section: &walk.section, element }, walk.shape()))
     }
 
+    #[inline(always)]
+    fn is_like(&self, local: Descriptor, local_kind: c_int) -> bool {
+        c_int::from(local.header().type_code) == self.type_code && local_kind == self.kind
+    }
+
+    /// The address of `x[p]%v(i)`, if it is mapped and just like the local scalar.
+    #[inline(always)]
+    unsafe fn as_element(&self, local: Descriptor, local_kind: c_int) -> Option<usize> {
+        require(self.is_like(local, local_kind))?;
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe { self.chain.element_of_vector(self.token.peek()?, self.image, local.header().element_bytes) }
+    }
+
     /// The address and size of the elements if they are consecutive, mapped, and just like the local ones.
     #[inline(always)]
     unsafe fn as_bytes(&self, local: Descriptor, local_kind: c_int) -> Option<(usize, usize)> {
+        require(self.is_like(local, local_kind))?;
         let header = local.header();
-        if (c_int::from(header.type_code), local_kind) != (self.type_code, self.kind) {
-            return None;
-        }
         // SAFETY: the caller passes on the arguments of the ABI.
         let (address, count) = unsafe { self.chain.consecutive(self.token.peek()?, self.image, header.element_bytes) }?;
         let bytes = count * header.element_bytes;
@@ -105,52 +117,38 @@ fn reallocate(mut variable: Descriptor, shape: &[usize]) -> Result<usize> {
     Ok(old)
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_get_by_ref(
-    token: Token,
-    image: c_int,
-    to: Descriptor,
-    chain: &Reference,
-    to_kind: c_int,
-    kind: c_int,
-    _may_overlap: bool,
-    may_reallocate: bool,
-    stat: *mut c_int,
-    type_code: c_int,
-) {
-    let remote = || Remote { token, image: Image(image), chain, type_code, kind };
-    // SAFETY: the ABI.
-    unsafe {
-        match remote().as_bytes(to, to_kind) {
-            Some((from, bytes)) if stat.is_null() && to.header().data != 0 => {
-                move_bytes(to.header().data, from, bytes);
-            }
-            _ => remote().get(to, to_kind, may_reallocate, stat),
-        }
+tiered! {
+    fn _gfortran_caf_get_by_ref(
+        token: Token, image: c_int, to: Descriptor, chain: &Reference, to_kind: c_int, kind: c_int;
+        may_overlap: bool, may_reallocate: bool, stat: *mut c_int, type_code: c_int,
+    ) {
+        require(to.header().rank == 0 && stat.is_null() && to.header().data != 0)?;
+        let from = Remote { token, image: Image(image), chain, type_code, kind }.as_element(to, to_kind)?;
+        Some(move_bytes(to.header().data, from, to.header().element_bytes))
+    } else {
+        require(stat.is_null() && to.header().data != 0)?;
+        let (from, bytes) = Remote { token, image: Image(image), chain, type_code, kind }.as_bytes(to, to_kind)?;
+        Some(move_bytes(to.header().data, from, bytes))
+    } else {
+        Remote { token, image: Image(image), chain, type_code, kind }.get(to, to_kind, may_reallocate, stat)
     }
 }
 
-/// A coindexed variable is never reallocated by assignment (Fortran 2018, 10.2.1.2).
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_send_by_ref(
-    token: Token,
-    image: c_int,
-    from: Descriptor,
-    chain: &Reference,
-    kind: c_int,
-    from_kind: c_int,
-    _may_overlap: bool,
-    _may_reallocate: bool,
-    stat: *mut c_int,
-    type_code: c_int,
-) {
-    let remote = || Remote { token, image: Image(image), chain, type_code, kind };
-    // SAFETY: the ABI.
-    unsafe {
-        match remote().as_bytes(from, from_kind) {
-            Some((to, bytes)) if stat.is_null() => move_bytes(to, from.header().data, bytes),
-            _ => remote().put(from, from_kind, stat),
-        }
+tiered! {
+    /// A coindexed variable is never reallocated by assignment (Fortran 2018, 10.2.1.2).
+    fn _gfortran_caf_send_by_ref(
+        token: Token, image: c_int, from: Descriptor, chain: &Reference, kind: c_int, from_kind: c_int;
+        may_overlap: bool, may_reallocate: bool, stat: *mut c_int, type_code: c_int,
+    ) {
+        require(from.header().rank == 0 && stat.is_null())?;
+        let to = Remote { token, image: Image(image), chain, type_code, kind }.as_element(from, from_kind)?;
+        Some(move_bytes(to, from.header().data, from.header().element_bytes))
+    } else {
+        require(stat.is_null())?;
+        let (to, bytes) = Remote { token, image: Image(image), chain, type_code, kind }.as_bytes(from, from_kind)?;
+        Some(move_bytes(to, from.header().data, bytes))
+    } else {
+        Remote { token, image: Image(image), chain, type_code, kind }.put(from, from_kind, stat)
     }
 }
 

@@ -1,0 +1,78 @@
+//! Entry points whose commonest case takes a few nanoseconds.
+
+/// Exports a function that tries each of its tiers in turn, until one gives `Some` or the last is reached. Each tier is
+/// an `unsafe` block under the ABI, and a function of its own, so a quick one builds no frame for the sake of a slow one.
+///
+/// The first six arguments end with a semicolon. On x86-64 the others come on the stack, laid out as a structure that is
+/// passed by value. Declaring them so leaves them there, where the compiler would otherwise load and save them all.
+macro_rules! tiered {
+    ($(#[$attribute:meta])* fn $name:ident($($first:ident: $First:ty),*; $($rest:ident: $Rest:ty),* $(,)?) $($tiers:tt)+) => {
+        const _: () = {
+            #[repr(C)]
+            struct Rest<'a> {
+                $($rest: $crate::gfortran::tiers::Slot<$Rest>,)*
+                lifetime: std::marker::PhantomData<&'a ()>,
+            }
+            // A smaller one would be passed in registers, if any were left.
+            assert!(size_of::<Rest>() > 16);
+
+            #[inline(always)]
+            unsafe fn first($($first: $First,)* rest: &Rest) {
+                tiered!(@body rest ($($first: $First),*) ($($rest),*) $($tiers)+)
+            }
+
+            $(#[$attribute])*
+            #[cfg(target_arch = "x86_64")]
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($first: $First,)* rest: Rest) {
+                // SAFETY: the ABI.
+                unsafe { first($($first,)* &rest) }
+            }
+
+            $(#[$attribute])*
+            #[cfg(not(target_arch = "x86_64"))]
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name<'a>($($first: $First,)* $($rest: $Rest),*) {
+                let rest = Rest { $($rest: $crate::gfortran::tiers::Slot($rest),)* lifetime: std::marker::PhantomData };
+                // SAFETY: the ABI.
+                unsafe { first($($first,)* &rest) }
+            }
+        };
+    };
+    (@body $all:ident $first:tt ($($rest:ident),*) $last:block) => {{
+        #[allow(unused_variables, reason = "a tier looks only at what its case needs")]
+        let ($($rest),*) = ($($all.$rest.0),*);
+        // SAFETY: the ABI.
+        unsafe { $last }
+    }};
+    (@body $all:ident ($($first:ident: $First:ty),*) $rest:tt $tier:block else $($later:tt)+) => {{
+        #[inline(never)]
+        unsafe fn next($($first: $First,)* $all: &Rest) {
+            tiered!(@body $all ($($first: $First),*) $rest $($later)+)
+        }
+        // Taking its address keeps the compiler from passing the structure's fields one by one.
+        #[used]
+        static NEXT: unsafe fn($($First,)* &Rest) = next;
+        if $crate::gfortran::tiers::attempt(#[inline(always)] || tiered!(@body $all () $rest $tier)).is_none() {
+            // SAFETY: the ABI.
+            unsafe { next($($first,)* $all) }
+        }
+    }};
+}
+pub(super) use tiered;
+
+/// An argument's place on the stack.
+#[repr(C, align(8))]
+pub struct Slot<T>(pub T);
+
+/// Lets a tier use `?`.
+#[inline(always)]
+pub fn attempt(tier: impl FnOnce() -> Option<()>) -> Option<()> {
+    tier()
+}
+
+/// For a tier's conditions: `require(a && b)?`.
+#[inline(always)]
+pub fn require(condition: bool) -> Option<()> {
+    if condition { Some(()) } else { None }
+}
