@@ -12,7 +12,7 @@ use crate::team::{self, Image, Team};
 const CLASS_NAMES: [&str; 7] = ["integer", "unsigned", "logical", "real", "complex", "character", "derived type"];
 
 /// The class and kind in one byte, so that images which pass different types can be told so. 0 means no type.
-#[inline]
+#[inline(always)]
 fn type_code(element: Element) -> u8 {
     let kind = if matches!(element.class, Class::Opaque | Class::Character) { 0 } else { element.kind };
     (element.class as u8 + 1) << 5 | kind
@@ -23,7 +23,7 @@ pub fn type_name(code: u8) -> Option<String> {
     Some(if code & 31 == 0 { (*class).to_owned() } else { format!("{class}({})", code & 31) })
 }
 
-#[inline]
+#[inline(always)]
 fn signature(
     team: &Team,
     operation: Operation,
@@ -36,7 +36,7 @@ fn signature(
 }
 
 /// Runs `collective` on the elements of `data`, laid side by side.
-#[inline]
+#[inline(always)]
 unsafe fn on_packed(data: &Section, collective: impl FnOnce(*mut u8) -> mpi_core::Result<()>) -> Result<()> {
     if data.is_contiguous() || data.bytes() == 0 {
         return Ok(collective(data.address() as *mut u8)?);
@@ -54,7 +54,7 @@ unsafe fn on_packed(data: &Section, collective: impl FnOnce(*mut u8) -> mpi_core
 
 /// # Safety
 /// `data` is this image's memory, with elements of that type.
-#[inline]
+#[inline(always)]
 pub unsafe fn broadcast(data: &Section, element: Element, source: Image) -> Result<()> {
     let team = team::current();
     let signature = signature(team, Operation::Broadcast, data, element, Some(source))?;
@@ -64,7 +64,7 @@ pub unsafe fn broadcast(data: &Section, element: Element, source: Image) -> Resu
 
 /// # Safety
 /// As for [`broadcast`], and `combiner` is made for that type.
-#[inline]
+#[inline(always)]
 pub unsafe fn reduce(
     operation: Operation,
     combiner: &Combiner,

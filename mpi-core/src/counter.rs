@@ -14,7 +14,7 @@ impl World {
     pub unsafe fn signal(&self, rank: Rank, address: usize) -> Result<()> {
         // SAFETY: the caller vouches for the word. ORDERING(counter): the update releases.
         unsafe { self.update(rank, address, Update::Add(1))? };
-        self.host.wake(rank.index());
+        self.host.wake_after_update(rank.index());
         Ok(())
     }
 

@@ -14,12 +14,12 @@ impl World {
         for partner in partners.clone() {
             let ours = self.host.pair_count(me, partner.index());
             // ORDERING(pair-count): publishes all that this process did before.
-            ours.store(ours.load(Relaxed).wrapping_add(1), Release);
+            ours.fetch_add(1, Release);
+            self.host.wake_after_update(partner.index());
         }
-        let mut woken = false;
         let mut outcome = Ok(());
         let mut waiter = self.waiter();
-        for partner in partners.clone() {
+        for partner in partners {
             let wanted = self.host.pair_count(me, partner.index()).load(Relaxed);
             let theirs = self.host.pair_count(partner.index(), me);
             loop {
@@ -32,19 +32,11 @@ impl World {
                     outcome = Err(error);
                     break;
                 }
-                // A partner that is awake answers within a few polls, and then the fence for waking costs less.
-                if !woken && !waiter.is_fresh() {
-                    partners.clone().for_each(|partner| self.host.wake(partner.index()));
-                    woken = true;
-                }
                 waiter.pause();
             }
             if let Err(Error::Stopped(_)) = outcome {
                 break;
             }
-        }
-        if !woken {
-            partners.for_each(|partner| self.host.wake(partner.index()));
         }
         outcome
     }

@@ -74,12 +74,6 @@ impl Waiter<'_> {
         self.ticket.is_some()
     }
 
-    /// Whether the next pause only spins, within the first microsecond.
-    #[inline]
-    pub fn is_fresh(&self) -> bool {
-        self.since == 0 && self.spins > 0
-    }
-
     /// A pause that spins up to `spins` times as long.
     pub fn back_off(&mut self, spins: u32) {
         let extra = self.spins.min(spins - 1);

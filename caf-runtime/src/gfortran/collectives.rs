@@ -19,7 +19,7 @@ use crate::status::Status;
 use crate::team::Image;
 
 /// Descriptors give no kind, so it follows from the size. `lengths` are the words that may be a string's length.
-#[inline]
+#[inline(always)]
 fn element_of(data: Descriptor, lengths: &[usize]) -> Element {
     let element = data.element(0);
     let kind = match element.class {
@@ -55,7 +55,7 @@ fn wide_real_kind(op: Op, data: Descriptor) -> Result<u8> {
     }
 }
 
-#[inline]
+#[inline(always)]
 unsafe fn reduce(
     (name, operation): (&'static str, Operation),
     data: Descriptor,
@@ -67,13 +67,15 @@ unsafe fn reduce(
     let result_image = (result_image != 0).then_some(Image(result_image));
     // SAFETY: the caller passes on the arguments of the ABI.
     unsafe {
-        let outcome =
-            combiner.and_then(|how| collective::reduce(operation, &how, &data.section(), element, result_image));
+        let outcome = match combiner {
+            Ok(how) => data.with_section(|section| collective::reduce(operation, &how, section, element, result_image)),
+            Err(error) => Err(error),
+        };
         Status::without_message(stat).report(name, outcome);
     }
 }
 
-#[inline]
+#[inline(always)]
 unsafe fn reduce_intrinsic(op: Op, data: Descriptor, lengths: &[usize], result_image: c_int, stat: *mut c_int) {
     let statement = match op {
         Op::Sum => ("CO_SUM", Operation::Sum),

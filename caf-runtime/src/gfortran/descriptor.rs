@@ -166,6 +166,14 @@ impl Descriptor {
         section
     }
 
+    /// As [`Self::section`], without moving the section, which is large.
+    #[inline(always)]
+    pub fn with_section<T>(self, work: impl FnOnce(&Section) -> T) -> T {
+        let mut section = Section::scalar(self.header().data, self.header().element_bytes);
+        self.push_dimensions(&mut section, self.span());
+        work(&section)
+    }
+
     /// Makes all lower bounds 1, for the same elements.
     pub fn rebase(&mut self) {
         for dimension in self.dimensions_mut() {

@@ -57,7 +57,7 @@ enum Method {
 
 impl Combiner {
     /// For CO_SUM, CO_MIN and CO_MAX.
-    #[inline]
+    #[inline(always)]
     pub fn intrinsic(op: Op, element: Element) -> Result<Self, Unsupported> {
         let numeric =
             |parts| element.scalar().map(|scalar| Method::Numeric { kernel: reduce::kernel(op, scalar), parts });
@@ -87,7 +87,7 @@ impl Combiner {
     /// # Safety
     /// All three are aligned arrays of `count` elements. `out` may equal either of the others, but not overlap it
     /// otherwise.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn combine(&self, out: *mut u8, left: *const u8, right: *const u8, count: usize) {
         // SAFETY: each method was chosen for the type of the caller's arrays.
         unsafe {

@@ -50,7 +50,7 @@ impl Communicator {
     ///
     /// # Safety
     /// `round` is the next round of this communicator, whose board is `board`, and `data` holds `round.bytes`.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn meet(&self, board: &Board, round: &Round, data: Option<*const u8>) -> Result<()> {
         if let Some(&rank) = self.meeting.stopped.get() {
             return Err(Error::Stopped(rank));

@@ -47,6 +47,16 @@ impl Bell {
         fence(SeqCst);
     }
 
+    /// As [`Self::order_after_stores`], where the last of them was a read-modify-write. On x86 that is a fence already.
+    #[inline]
+    pub fn order_after_update() {
+        if cfg!(all(target_arch = "x86_64", not(loom))) {
+            std::sync::atomic::compiler_fence(SeqCst);
+        } else {
+            Self::order_after_stores();
+        }
+    }
+
     #[inline]
     pub fn ring(&self, bits: u32) {
         if self.listeners.load(Relaxed) & bits != 0 {

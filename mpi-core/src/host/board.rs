@@ -135,8 +135,8 @@ impl Board {
         let seat = self.seat(index, round);
         seat.purpose.store(purpose.0, Relaxed);
         seat.detail.store(purpose.1, Relaxed);
-        // ORDERING(seat)
-        seat.round.store(round.number, Release);
+        // ORDERING(seat). A swap gets the line sooner than a store, and saves the fence before waking others.
+        seat.round.swap(round.number, Release);
     }
 
     /// Takes `member`'s seat, with `round.bytes` from `data` if there is any. Returns whether it completed the tree.

@@ -199,16 +199,24 @@ impl Host {
         self.bells()[slot / Bell::LISTENERS].ring(Bell::bit(slot));
     }
 
-    /// As [`Self::wake`], for a set of processes given as one mask per bell.
+    /// As [`Self::wake`], where the caller's last store was a read-modify-write.
+    #[inline]
+    pub fn wake_after_update(&self, slot: usize) {
+        Bell::order_after_update();
+        self.bells()[slot / Bell::LISTENERS].ring(Bell::bit(slot));
+    }
+
+    /// As [`Self::wake_after_update`], for a set of processes given as one mask per bell.
     #[inline]
     pub fn wake_set(&self, masks: impl IntoIterator<Item = u32>) {
-        Bell::order_after_stores();
+        Bell::order_after_update();
         for (bell, mask) in self.bells().iter().zip(masks) {
             bell.ring(mask);
         }
     }
 
     pub fn wake_all(&self) {
+        Bell::order_after_stores();
         self.wake_set(std::iter::repeat(u32::MAX));
     }
 }
