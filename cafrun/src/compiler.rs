@@ -113,6 +113,10 @@ impl Compiler {
         // The directory goes first, so that no other copy is found. Unlike -Wl, -Xlinker does not split at commas.
         command.args([with_library("-L"), "-Xlinker".into(), with_library("-rpath=")]);
         command.args(arguments).arg("-lcaf_runtime").arg(format!("-Wl,--defsym=caf_gfortran_major={major}"));
+        // These move coindexed arrays with `memcpy`, and ours is faster. A sanitizer must still see every call.
+        if major >= 15 && !arguments.iter().any(|argument| argument.as_encoded_bytes().starts_with(b"-fsanitize=")) {
+            command.arg("-Wl,--wrap=memcpy");
+        }
         Ok(command)
     }
 

@@ -11,6 +11,9 @@ use super::block::{Block, HEADER, UNCACHED};
 use super::pages::{self, GRANULE};
 
 pub const COUNT: usize = 64;
+/// Arrays of this size start on a cache line, which halves the time to copy one that is in the cache.
+const ALIGNED_FROM: usize = 1024;
+const LINE: usize = 64;
 const LARGEST_SEGMENT: usize = 32 << 20;
 /// An arena looks for empty segments whenever its use has fallen by this much, or by an eighth if that is more.
 const TRIM_STEP: usize = 16 << 20;
@@ -66,27 +69,28 @@ impl Arena {
 
 impl Locked {
     pub fn allocate(&mut self, capacity: usize, class: u8) -> Option<Block> {
-        // SAFETY: any size may be asked for.
-        let start = unsafe { self.arena.allocator.c_malloc(HEADER + capacity) };
-        self.enter(start, capacity, class)
+        let (offset, allocator) = (if capacity < ALIGNED_FROM { HEADER } else { LINE }, &mut self.arena.allocator);
+        // SAFETY: any size may be asked for, and both offsets are powers of two.
+        let start = unsafe { allocator.malloc(offset + capacity, offset) };
+        self.enter(start, offset, capacity, class)
     }
 
     /// Resizes an uncached block of this arena.
     pub fn resize(&mut self, block: Block, capacity: usize) -> Option<Block> {
-        let old_capacity = block.capacity();
-        // SAFETY: the block's allocation starts at its header.
-        let start = unsafe { self.arena.allocator.c_realloc(block.data().as_ptr().sub(HEADER), HEADER + capacity) };
-        let resized = self.enter(start, capacity, UNCACHED)?;
+        let (offset, old_capacity) = (block.offset(), block.capacity());
+        // SAFETY: the block's allocation starts that far before it.
+        let start = unsafe { self.arena.allocator.c_realloc(block.data().as_ptr().sub(offset), offset + capacity) };
+        let resized = self.enter(start, offset, capacity, UNCACHED)?;
         self.arena.in_use -= HEADER + old_capacity;
         Some(resized)
     }
 
-    fn enter(&mut self, start: *mut u8, capacity: usize, class: u8) -> Option<Block> {
+    fn enter(&mut self, start: *mut u8, offset: usize, capacity: usize, class: u8) -> Option<Block> {
         let start = NonNull::new(start)?;
         self.arena.in_use += HEADER + capacity;
         self.arena.peak = self.arena.peak.max(self.arena.in_use);
         // SAFETY: this arena has just allocated that much at `start`.
-        Some(unsafe { Block::in_arena(start, capacity, class, self.index) })
+        Some(unsafe { Block::in_arena(start, offset, capacity, class, self.index) })
     }
 
     /// Frees a block of this arena.
@@ -94,8 +98,8 @@ impl Locked {
         let arena = &mut *self.arena;
         arena.in_use -= HEADER + block.capacity();
         block.mark_free();
-        // SAFETY: the block's allocation starts at its header.
-        unsafe { arena.allocator.c_free(block.data().as_ptr().sub(HEADER)) };
+        // SAFETY: the block's allocation starts that far before it.
+        unsafe { arena.allocator.c_free(block.data().as_ptr().sub(block.offset())) };
         if arena.peak - arena.in_use > TRIM_STEP.max(arena.peak / 8) {
             arena.trim();
         }

@@ -19,7 +19,7 @@ struct Header {
     class: u8,
     /// An arena's index, `IN_PAGES` or `IN_BLOCK`.
     home: u8,
-    /// For the latter two, the distance back to the start of the pages or of the outer block's data.
+    /// The distance back to the start of the allocation, of the pages, or of the outer block's data.
     offset: u16,
 }
 
@@ -48,10 +48,10 @@ impl Block {
     }
 
     /// # Safety
-    /// `start` is a fresh allocation of `HEADER + capacity` bytes from that arena.
-    pub unsafe fn in_arena(start: NonNull<u8>, capacity: usize, class: u8, arena: u8) -> Self {
+    /// `start` is a fresh allocation of `offset + capacity` bytes from that arena, and a header fits in `offset`.
+    pub unsafe fn in_arena(start: NonNull<u8>, offset: usize, capacity: usize, class: u8, arena: u8) -> Self {
         // SAFETY: the allocation holds the header and the data.
-        unsafe { Self::create(start.as_ptr() as usize + HEADER, capacity, class, arena, 0) }
+        unsafe { Self::create(start.as_ptr() as usize + offset, capacity, class, arena, offset) }
     }
 
     /// # Safety

@@ -5,6 +5,7 @@ mod access;
 mod call;
 mod fault;
 mod isolation;
+mod memcpy;
 mod owner;
 mod registry;
 mod stack;
