@@ -12,16 +12,17 @@ impl World {
         let partners = partners.filter(|&partner| partner != self.rank());
         let me = self.host.slot();
         for partner in partners.clone() {
-            let ours = self.host.pair_count(me, partner.index());
+            let count = self.meetings[partner.index()].load(Relaxed).wrapping_add(1);
+            self.meetings[partner.index()].store(count, Relaxed);
             // ORDERING(pair-count): publishes all that this process did before.
-            ours.fetch_add(1, Release);
+            self.host.pair_count(me, partner.index(), count).swap(count, Release);
             self.host.wake_after_update(partner.index());
         }
         let mut outcome = Ok(());
         let mut waiter = self.waiter();
         for partner in partners {
-            let wanted = self.host.pair_count(me, partner.index()).load(Relaxed);
-            let theirs = self.host.pair_count(partner.index(), me);
+            let wanted = self.meetings[partner.index()].load(Relaxed);
+            let theirs = self.host.pair_count(partner.index(), me, wanted);
             loop {
                 let state = self.check_running(partner);
                 // ORDERING(pair-count)

@@ -2,6 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, io};
 
@@ -39,6 +40,8 @@ pub struct World {
     pub(crate) region: Region,
     pub(crate) pace: Pace,
     pub(crate) post: PostOffice,
+    /// By rank, how often this process has synchronised with that one alone.
+    pub(crate) meetings: Box<[AtomicU32]>,
     pub(crate) copier: KernelCopier,
     /// The socket to our own supervisor, if it started this process.
     pub(crate) control: Option<OwnedFd>,
@@ -57,6 +60,7 @@ impl World {
             region: Region::default(),
             pace: Pace::new(host.size()),
             post: PostOffice::default(),
+            meetings: (0..launch.size).map(|_| AtomicU32::new(0)).collect(),
             copier: KernelCopier::new(&host, launch.control.is_some())?,
             control: launch.control,
             host,

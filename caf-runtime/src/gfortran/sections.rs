@@ -143,11 +143,13 @@ tiered! {
     ) {
         require(stat.is_null())?;
         let bytes = common_bytes::<0>(to, descriptor, [kind, to_kind])?;
-        Some(move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes))
+        move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes);
+        Some(())
     } else {
         require(stat.is_null() && subscripts.is_null())?;
         let bytes = common_bytes::<1>(to, descriptor, [kind, to_kind])?;
-        Some(move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes))
+        move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes);
+        Some(())
     } else {
         Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind }
             .transfer(to, to_kind, true, stat)
@@ -162,11 +164,13 @@ tiered! {
     ) {
         require(stat.is_null() && team.is_none())?;
         let bytes = common_bytes::<0>(from, descriptor, [kind, from_kind])?;
-        Some(move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes))
+        move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes);
+        Some(())
     } else {
         require(stat.is_null() && team.is_none() && subscripts.is_null())?;
         let bytes = common_bytes::<1>(from, descriptor, [kind, from_kind])?;
-        Some(move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes))
+        move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes);
+        Some(())
     } else {
         Remote { token, offset, image: Image(image), selector: Selector(team, None), descriptor, subscripts, kind }
             .transfer(from, from_kind, false, stat)

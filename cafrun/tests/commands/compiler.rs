@@ -20,7 +20,11 @@ fn only_a_link_gets_link_flags() {
     }
     for words in ["a.o -o a", "-w -s a.f90", "-MD a.F90", "-x f95 -", "a.o -Xlinker -E", "-lmain"] {
         let line = caf("15.2.0", words).1;
-        assert!(line.ends_with(&format!("/lib {words} -lcaf_runtime -Wl,--defsym=caf_gfortran_major=15\n")), "{line}");
+        let end = format!("/lib {words} -lcaf_runtime -Wl,--defsym=caf_gfortran_major=15 -Wl,--wrap=memcpy\n");
+        assert!(line.ends_with(&end), "{line}");
+    }
+    for (version, words) in [("14", "a.o"), ("16", "-fsanitize=address a.o")] {
+        assert!(caf(version, words).1.ends_with(&format!("caf_gfortran_major={version}\n")));
     }
 }
 

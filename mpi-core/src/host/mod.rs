@@ -73,7 +73,7 @@ impl Layout {
             records: place(size * size_of::<Record>()),
             bells: place(size.div_ceil(Bell::LISTENERS) * size_of::<Bell>()),
             mailboxes: place(size * size_of::<Mailbox>()),
-            pairs: place(size * Self::pair_row(size)),
+            pairs: place(2 * size * Self::pair_row(size)),
             board: place(Board::bytes(size)),
             ..Self::default()
         };
@@ -87,7 +87,7 @@ impl Layout {
 
     /// Rows start on cache lines, so that neighbouring pairs in a ring share none.
     fn pair_row(size: usize) -> usize {
-        (size * size_of::<[AtomicU32; 2]>()).next_multiple_of(64)
+        (size * size_of::<[AtomicU32; 2]>()).next_multiple_of(128)
     }
 }
 
@@ -175,12 +175,13 @@ impl Host {
         self.part(self.layout.cells, (self.layout.stages - self.layout.cells) / size_of::<Cell>())
     }
 
-    /// How often slot `from` has synchronised with slot `to`. Both directions share a cache line, which halves the
-    /// time of a handshake.
+    /// Where slot `from` says that it has synchronised with slot `to` for the `count`-th time. Both directions share a
+    /// cache line, and odd and even counts take turns on two, so that a handshake passes a line only once each way.
     #[inline]
-    pub fn pair_count(&self, from: usize, to: usize) -> &AtomicU32 {
-        let row = self.layout.pairs + from.max(to).min(self.size - 1) * Layout::pair_row(self.size);
-        &self.part::<[AtomicU32; 2]>(row, self.size)[from.min(to)][usize::from(from < to)]
+    pub fn pair_count(&self, from: usize, to: usize, count: u32) -> &AtomicU32 {
+        let row = 2 * from.max(to).min(self.size - 1) + count as usize % 2;
+        let row = self.part::<[AtomicU32; 2]>(self.layout.pairs + row * Layout::pair_row(self.size), self.size);
+        &row[from.min(to)][usize::from(from < to)]
     }
 
     /// The address of the board of all the host's processes.

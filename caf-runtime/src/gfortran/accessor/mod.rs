@@ -58,12 +58,14 @@ tiered! {
         require(result_descriptor.is_none() && result_length.is_null() && length.is_none() && stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length: None, image, selector, index, context, context_bytes };
-        Some(result.write(reference.find_scalar(size, false)?))
+        result.write(reference.find_scalar(size, false)?);
+        Some(())
     } else {
         require(result_descriptor.is_none() && result_length.is_null() && stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
-        Some(result.write(reference.find_scalar(size, true)?))
+        result.write(reference.find_scalar(size, true)?);
+        Some(())
     } else {
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };

@@ -124,11 +124,13 @@ tiered! {
     ) {
         require(to.header().rank == 0 && stat.is_null() && to.header().data != 0)?;
         let from = Remote { token, image: Image(image), chain, type_code, kind }.as_element(to, to_kind)?;
-        Some(move_bytes(to.header().data, from, to.header().element_bytes))
+        move_bytes(to.header().data, from, to.header().element_bytes);
+        Some(())
     } else {
         require(stat.is_null() && to.header().data != 0)?;
         let (from, bytes) = Remote { token, image: Image(image), chain, type_code, kind }.as_bytes(to, to_kind)?;
-        Some(move_bytes(to.header().data, from, bytes))
+        move_bytes(to.header().data, from, bytes);
+        Some(())
     } else {
         Remote { token, image: Image(image), chain, type_code, kind }.get(to, to_kind, may_reallocate, stat)
     }
@@ -142,11 +144,13 @@ tiered! {
     ) {
         require(from.header().rank == 0 && stat.is_null())?;
         let to = Remote { token, image: Image(image), chain, type_code, kind }.as_element(from, from_kind)?;
-        Some(move_bytes(to, from.header().data, from.header().element_bytes))
+        move_bytes(to, from.header().data, from.header().element_bytes);
+        Some(())
     } else {
         require(stat.is_null())?;
         let (to, bytes) = Remote { token, image: Image(image), chain, type_code, kind }.as_bytes(from, from_kind)?;
-        Some(move_bytes(to, from.header().data, bytes))
+        move_bytes(to, from.header().data, bytes);
+        Some(())
     } else {
         Remote { token, image: Image(image), chain, type_code, kind }.put(from, from_kind, stat)
     }
