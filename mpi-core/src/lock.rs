@@ -9,8 +9,8 @@ use crate::{Error, Rank, Result, Update, World};
 const HOLDER: u32 = (1 << 24) - 1;
 const SLEEPER_SHIFT: u32 = 24;
 /// Backing off leaves the cache line with the holder, which then gets through its work sooner.
-const FIRST_PAUSES: u32 = 16;
-const MOST_PAUSES: u32 = 64;
+const FIRST_PAUSES: u32 = 64;
+const MOST_PAUSES: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Locked {

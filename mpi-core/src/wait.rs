@@ -74,11 +74,10 @@ impl Waiter<'_> {
         self.ticket.is_some()
     }
 
-    /// A pause that spins up to `spins` times as long.
+    /// A pause that first spins `spins` times, even if processes outnumber cores.
     pub fn back_off(&mut self, spins: u32) {
-        let extra = self.spins.min(spins - 1);
-        (0..extra).for_each(|_| std::hint::spin_loop());
-        self.spins -= extra;
+        (0..spins).for_each(|_| std::hint::spin_loop());
+        self.spins = self.spins.saturating_sub(spins);
         self.pause();
     }
 
