@@ -173,10 +173,12 @@ impl World {
             fn on_exit(handler: extern "C" fn(i32, *const ()), world: *const ()) -> i32;
         }
         extern "C" fn handler(status: i32, world: *const ()) {
+            // SAFETY: it is the argument given below.
+            let world = unsafe { &*world.cast::<World>() };
             if claim_exit() && status == 0 {
-                // SAFETY: it is the argument given below.
-                unsafe { &*world.cast::<World>() }.stop(0);
+                world.stop(0);
             }
+            world.region.hide_from_leak_search();
         }
         // SAFETY: the handler and its argument live as long as the process.
         unsafe { on_exit(handler, std::ptr::from_ref(self).cast()) };

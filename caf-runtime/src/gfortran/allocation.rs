@@ -47,7 +47,17 @@ struct Unfinished {
     doubtful: Option<(Variable, NonNull<u8>, usize)>,
 }
 
+/// A coarray of derived type whose token was deregistered. MOVE_ALLOC goes on to clear its variable and synchronize.
+/// If it does not, one of the coarray's components was meant.
+#[derive(Clone, Copy)]
+struct Vacated {
+    slot: usize,
+    descriptor: usize,
+    address: usize,
+}
+
 thread_local! {
+    static VACATED: Cell<Option<Vacated>> = const { Cell::new(None) };
     static UNFINISHED: RefCell<Unfinished> = RefCell::default();
     /// The outcome of the synchronization for the coarray being deallocated, if a component has brought it forward.
     static RETIRED: Cell<Option<mpi_core::Result<()>>> = const { Cell::new(None) };
@@ -74,8 +84,25 @@ unsafe extern "C" fn _gfortran_caf_register(
     let variable =
         Variable { descriptor: descriptor.address(), token_offset: (slot as usize).wrapping_sub(descriptor.address()) };
     let variables = size.saturating_mul(VARIABLE_BYTES);
+    // A polymorphic component, or one in a coarray that is itself a component, comes with the coarray's token.
+    // SAFETY: the ABI makes the slot readable.
+    let is_borrowed = || codimensions(variable, descriptor).is_none() && token::is_in_use(unsafe { *slot });
+    let was_vacated = VACATED.take().is_some_and(|vacated| vacated.slot == slot as usize);
+    // Only an assignment asks for memory for an array that still has its old block.
+    let replaces = kind == kind::COMPONENT_MEMORY && descriptor.rank() > 0 && descriptor.header().data != 0;
+    if replaces && has_bounds_for(size, descriptor) && (was_vacated || component::take_release(slot as usize)) {
+        // SAFETY: the program drops that block.
+        unsafe { malloc::free_for_program(descriptor.header().data as *mut u8) };
+    }
     component::finish_release();
     resolve_doubt();
+    if matches!(kind, kind::ALLOCATABLE | kind::COMPONENT_MEMORY) && is_borrowed() {
+        if kind == kind::ALLOCATABLE && !has_bounds_for(size, descriptor) {
+            leave_unfinished(|unfinished| unfinished.is_local = true);
+        }
+        status.report("ALLOCATE", component::allocate(size, descriptor));
+        return;
+    }
     let outcome = match kind {
         kind::STATIC => register_static(size, descriptor, false),
         kind::STATIC_LOCKS | kind::STATIC_EVENTS => register_static(variables, descriptor, false),
@@ -85,11 +112,6 @@ unsafe extern "C" fn _gfortran_caf_register(
             Use::Coarray => allocate(size, false, variable, descriptor, status),
             Use::Component => component::allocate(size, descriptor),
             Use::Doubtful => allocate_in_doubt(size, variable, descriptor),
-            Use::PolymorphicComponent => {
-                leave_unfinished(|unfinished| unfinished.is_local = true);
-                status.report("ALLOCATE", component::allocate(size, descriptor));
-                return;
-            }
         },
         kind::COMPONENT_TOKEN => Ok(Token(None)),
         kind::COMPONENT_MEMORY => component::allocate(size, descriptor),
@@ -121,8 +143,6 @@ fn register_static(bytes: usize, mut descriptor: Descriptor, is_critical: bool) 
 enum Use {
     Coarray,
     Component,
-    /// It comes with the token of the coarray that holds it, which must be left alone.
-    PolymorphicComponent,
     Doubtful,
 }
 
@@ -133,19 +153,21 @@ fn codimensions(variable: Variable, descriptor: Descriptor) -> Option<usize> {
     (room.is_multiple_of(size_of::<Dimension>()) && count <= 15).then(|| count.checked_sub(descriptor.rank()))?
 }
 
+/// An assignment sets an array's bounds before it asks for memory, and ALLOCATE does so afterwards.
+fn has_bounds_for(bytes: usize, descriptor: Descriptor) -> bool {
+    descriptor.dimensions().first().is_some_and(|first| first.stride == 1)
+        && descriptor.count().saturating_mul(descriptor.header().element_bytes).max(1) == bytes
+}
+
 /// An assignment that allocates a component is registered just as the ALLOCATE of a coarray is.
 fn classify(bytes: usize, variable: Variable, descriptor: Descriptor, status: Status) -> Use {
     let slot = variable.descriptor.wrapping_add(variable.token_offset);
     let in_coarray = || token::with_coarray_at(slot, |_| ()).is_some();
     match codimensions(variable, descriptor) {
-        // SAFETY: the ABI makes the slot readable.
-        None if token::coarray_descriptor(unsafe { &*(slot as *const Token) }).is_some() => Use::PolymorphicComponent,
         None | Some(0) => Use::Component,
         // Up to gfortran 14, an array component has room for one codimension, but its bounds are set by now.
         Some(1) if descriptor.rank() > 0 && !status.is_present() && version::is_at_least(15) != Some(true) => {
-            let bounds_fit = descriptor.dimensions()[0].stride == 1
-                && descriptor.count().saturating_mul(descriptor.header().element_bytes).max(1) == bytes;
-            match (in_coarray(), bounds_fit) {
+            match (in_coarray(), has_bounds_for(bytes, descriptor)) {
                 (true, _) => Use::Component,
                 (false, true) => Use::Doubtful,
                 (false, false) => Use::Coarray,
@@ -220,6 +242,11 @@ pub fn finish_statement() -> Option<Result<()>> {
 fn finish_allocate() -> Option<Result<()>> {
     resolve_doubt();
     HAS_UNFINISHED.set(false);
+    if let Some(vacated) = VACATED.take().filter(|vacated| peek(vacated.descriptor) == Some(0)) {
+        let outcome = coarray::retire();
+        token::release(vacated.address);
+        return Some(outcome.map_err(Error::from));
+    }
     UNFINISHED.with_borrow_mut(|unfinished| {
         let (has_stat, is_local) = (std::mem::take(&mut unfinished.has_stat), std::mem::take(&mut unfinished.is_local));
         // With STAT=, the images have already met in `allocate`.
@@ -262,6 +289,18 @@ unsafe extern "C" fn _gfortran_caf_deregister(
         status.report("DEALLOCATE", Ok(()));
         return;
     };
+    VACATED.set(None);
+    let address = descriptor.header().data;
+    if extent != WHOLE_COARRAY && token::with_coarray_at(address, |registered| registered.is_derived) == Some(true) {
+        VACATED.set(Some(Vacated {
+            slot: std::ptr::from_mut(slot) as usize,
+            descriptor: descriptor.address(),
+            address,
+        }));
+        HAS_UNFINISHED.set(true);
+        status.report("DEALLOCATE", Ok(()));
+        return;
+    }
     status.report("DEALLOCATE", deallocate(descriptor, slot));
 }
 

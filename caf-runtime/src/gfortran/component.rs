@@ -25,6 +25,7 @@ const NESTED_REACH: usize = 2048;
 
 /// Words before a token, with the pointers that they held when it was deregistered.
 struct Release {
+    slot: usize,
     suspects: Vec<(usize, usize)>,
     /// How many of the first suspects have other evidence for them.
     likely: usize,
@@ -68,7 +69,7 @@ pub fn release(slot: &mut Token) {
     let likely = suspects.len();
     suspects.extend(words.filter(|&(_, value)| could_be_block(value)));
     UNFINISHED_RELEASES.fetch_add(1, Relaxed);
-    RELEASE.set(Some(Release { suspects, likely }));
+    RELEASE.set(Some(Release { slot, suspects, likely }));
 }
 
 fn could_be_block(value: usize) -> bool {
@@ -77,13 +78,21 @@ fn could_be_block(value: usize) -> bool {
 
 /// The address of an array descriptor that would end at the token in `slot`.
 fn descriptor_before(slot: usize, start: usize) -> Option<usize> {
-    let spare_dimensions = usize::from(version::is_at_least(15) != Some(true));
-    (1..=15).find_map(|rank| {
-        let address = slot - size_of::<Header>() - (rank + spare_dimensions) * size_of::<Dimension>();
+    // Up to gfortran 14, most types have room for a codimension in each descriptor.
+    let spare = 0..=usize::from(version::is_at_least(15) != Some(true));
+    (1..=15).flat_map(|rank| spare.clone().map(move |spare| (rank, spare))).find_map(|(rank, spare)| {
+        let address = slot - size_of::<Header>() - (rank + spare) * size_of::<Dimension>();
         // SAFETY: all from `start` to the token is readable.
         let header = (address >= start).then(|| unsafe { (address as *const Header).read_volatile() })?;
         (header.rank as usize == rank && header.version == 0 && (1..=14).contains(&header.type_code)).then_some(address)
     })
+}
+
+/// Whether the last [`release`] was of `slot` and has not freed its block, which is then left to the caller.
+pub fn take_release(slot: usize) -> bool {
+    let taken = RELEASE.with_borrow_mut(|release| release.take_if(|release| release.slot == slot)).is_some();
+    UNFINISHED_RELEASES.fetch_sub(taken.into(), Relaxed);
+    taken
 }
 
 /// Frees the block of this thread's last [`release`], if that is still to do.
@@ -96,7 +105,7 @@ pub fn finish_release() {
 
 #[cold]
 fn free_changed_pointer() {
-    let Some(Release { suspects, likely }) = RELEASE.take() else { return };
+    let Some(Release { suspects, likely, .. }) = RELEASE.take() else { return };
     UNFINISHED_RELEASES.fetch_sub(1, Relaxed);
     let mut readable = (0, false);
     let mut now = |address: usize| {

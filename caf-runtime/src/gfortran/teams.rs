@@ -8,7 +8,7 @@ use std::ffi::{c_char, c_int};
 use mpi_core::{Rank, State};
 
 use super::descriptor::Descriptor;
-use super::{token, version};
+use super::{memory, token, version};
 use crate::error::{Error, Result};
 use crate::status::{Status, required};
 use crate::team::{self, Image, Team};
@@ -110,6 +110,17 @@ unsafe extern "C" fn _gfortran_caf_num_images(team: TeamValue, second: usize) ->
     count as c_int
 }
 
+/// Unless NEW_INDEX= is an expression, gfortran 16 passes the address of its address.
+unsafe fn wanted_index(new_index: *const c_int) -> c_int {
+    // SAFETY: the ABI.
+    let index = unsafe { new_index.read() };
+    let is_doubtful = team::current().rank_of(Image(index)).is_err() && new_index.cast::<usize>().is_aligned();
+    let address = is_doubtful.then(|| memory::peek(new_index as usize)).flatten();
+    let address = address.filter(|&address| address.is_multiple_of(4) && memory::is_readable(address));
+    // SAFETY: it is aligned and readable.
+    address.map_or(index, |address| unsafe { (address as *const c_int).read() })
+}
+
 /// The arguments after `variable` exist from gfortran 16 on. Before that the third is 0, and the rest are garbage.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _gfortran_caf_form_team(
@@ -125,7 +136,7 @@ unsafe extern "C" fn _gfortran_caf_form_team(
     unsafe {
         let is_new = has_index || version::is_at_least(16) == Some(true);
         let status = if is_new { Status::new(stat, errmsg, errmsg_len) } else { Status::NONE };
-        let outcome = team::form(number, has_index.then(|| new_index.read())).and_then(|(team, failures)| {
+        let outcome = team::form(number, has_index.then(|| wanted_index(new_index))).and_then(|(team, failures)| {
             variable.write(TeamValue::of(team));
             failures
         });

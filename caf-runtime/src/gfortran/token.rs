@@ -130,6 +130,10 @@ pub fn release(address: usize) {
     WITHIN_TEAMS.fetch_sub(registered.is_within_team().into(), Relaxed);
 }
 
+pub fn is_in_use(token: Token) -> bool {
+    IN_USE.lock().addresses.contains_key(&token.value())
+}
+
 /// Looks at the coarray that holds `address`, if any.
 pub fn with_coarray_at<T>(address: usize, look: impl FnOnce(&Registered) -> T) -> Option<T> {
     let in_use = IN_USE.lock();

@@ -140,7 +140,8 @@ fn run() -> Option<()> {
         guard = pages::lock();
         let pages = guard.as_mut()?;
         let expiry = pages.expire();
-        let polling = pages.keeper.has_news || (0..end).any(|chunk| chunks.is_watched(chunk));
+        // Only a look that finds nothing clears `IS_BEHIND`, so one must follow any progress.
+        let polling = progressed || pages.keeper.has_news || (0..end).any(|chunk| chunks.is_watched(chunk));
         let pause = if pages.keeper.has_news { SHORTEST_PAUSE } else { pause };
         guard = match polling.then_some(pause).into_iter().chain(expiry).min() {
             Some(pause) => {

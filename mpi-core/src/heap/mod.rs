@@ -73,6 +73,11 @@ pub fn room() -> usize {
     LENGTH.load(Relaxed).saturating_sub(pages::taken_bytes())
 }
 
+/// The part of the slice that has ever been handed out.
+pub(crate) fn used_range() -> Option<Range<usize>> {
+    pages::lock().as_ref().map(|pages| pages.slice.range.start..pages.high_water)
+}
+
 /// Takes a block from the slice, or nothing if the slice is full or absent. `align` is a power of two up to 4096.
 #[inline]
 pub fn allocate(bytes: usize, align: usize) -> Option<NonNull<u8>> {

@@ -42,6 +42,18 @@ impl Region {
         address.wrapping_sub(self.start.load(Relaxed) + slot * slice) < slice
     }
 
+    /// At exit, valgrind's leak search reads all writable memory, which would give every hole of the region a page.
+    pub fn hide_from_leak_search(&self) {
+        if is_under_memcheck() {
+            let start = self.start.load(Relaxed);
+            let (end, used) = (start + self.bytes.load(Relaxed), heap::used_range().unwrap_or(start..start));
+            for unused in [start..used.start, used.end.next_multiple_of(HUGE_PAGE)..end] {
+                // SAFETY: the process is ending, and uses nothing but its own blocks.
+                unsafe { libc::mprotect(unused.start as *mut _, unused.len(), libc::PROT_NONE) };
+            }
+        }
+    }
+
     /// The size for a file whose first `fixed` bytes are taken. It is sparse, so any one process may use all of the
     /// machine's memory.
     pub(super) fn file_bytes(fixed: usize, processes: usize) -> io::Result<usize> {
@@ -67,7 +79,8 @@ impl Region {
         for (start, room) in SITES {
             let slice = available.min(room) / host.size / HUGE_PAGE * HUGE_PAGE;
             let bytes = slice * host.size;
-            let mapped = map_at(start, bytes, file, offset);
+            // memcheck takes seconds and gigabytes to describe a larger range.
+            let mapped = !(bytes > SITES[1].1 && is_under_memcheck()) && map_at(start, bytes, file, offset);
             if processes.all_agree(mapped).map_err(io::Error::other)? {
                 self.start.store(start, Relaxed);
                 self.bytes.store(bytes, Relaxed);
@@ -84,6 +97,10 @@ impl Region {
         }
         Err(io::Error::other("no address range for shared memory is free in all processes (is `ulimit -v` very low?)"))
     }
+}
+
+fn is_under_memcheck() -> bool {
+    std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload_memcheck"))
 }
 
 fn map_at(start: usize, bytes: usize, file: BorrowedFd, offset: usize) -> bool {

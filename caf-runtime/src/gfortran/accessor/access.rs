@@ -13,6 +13,7 @@ use crate::gfortran::descriptor::{Descriptor, OwnedDescriptor};
 use crate::gfortran::teams::Selector;
 use crate::gfortran::tiers::require;
 use crate::gfortran::token::{Registered, Token};
+use crate::gfortran::version;
 use crate::malloc;
 use crate::runtime::world;
 use crate::team::Image;
@@ -239,6 +240,20 @@ impl Access<'_> {
             && self.registered.is_some_and(|registered| registered.is_derived || within(registered))
     }
 
+    /// Tries the presence test on an object whose every word points to zeroes. One that takes a pointer to the object
+    /// sees only those zeroes.
+    unsafe fn takes_object_directly(&self, bytes: usize) -> bool {
+        *self.call.accessor.takes_object_directly.get_or_init(|| {
+            let zeroes = vec![0usize; bytes.div_ceil(size_of::<usize>()) + 1];
+            let object = vec![zeroes.as_ptr() as usize; zeroes.len()];
+            fault::handle();
+            // SAFETY: the test only reads, and a fault abandons it.
+            let answer =
+                unsafe { Call { base: object.as_ptr() as usize, guarded: true, ..self.call }.is_present(false) };
+            matches!(answer, Ok(true))
+        })
+    }
+
     pub unsafe fn is_present(&self) -> Result<bool> {
         let registered = self.registered.expect("a presence test is on a coarray");
         let mut storage = OwnedDescriptor::zeroed();
@@ -252,7 +267,12 @@ impl Access<'_> {
             descriptor.dimensions_mut().copy_from_slice(bounds);
             descriptor
         });
-        let is_scalar = descriptor.is_none() && registered.element_bytes >= registered.coarray.window.bytes();
+        let has_one_element = descriptor.is_none() && registered.element_bytes >= registered.coarray.window.bytes();
+        // gfortran 16 gives the test of a scalar one more level of indirection, which that of a static array lacks.
+        let is_scalar = has_one_element
+            && version::is_at_least(16) != Some(false)
+            // SAFETY: the caller vouches for the test.
+            && (registered.variable.is_some() || unsafe { !self.takes_object_directly(registered.element_bytes) });
         let access = Self { call: Call { descriptor, ..self.call }, ..*self };
         // SAFETY: the caller vouches for the test.
         unsafe {

@@ -260,6 +260,10 @@ unsafe extern "C" fn _gfortran_caf_is_present_on_remote(
     context: usize,
     context_bytes: usize,
 ) -> c_int {
+    // gfortran 16 also asks this of a coarray itself.
+    if token.0.is_none() {
+        return 0;
+    }
     let selector = Selector::default();
     let reference = Reference { token, descriptor: None, length: None, image, selector, index, context, context_bytes };
     // SAFETY: the ABI.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
@@ -19,6 +20,8 @@ pub struct Accessor {
     /// A fault costs microseconds, so after each one the accessor goes straight to the owner for twice as many calls.
     calls_to_skip: AtomicU32,
     faults: AtomicU32,
+    /// For a presence test on a static coarray of one element.
+    pub takes_object_directly: OnceLock<bool>,
 }
 
 impl Accessor {
@@ -81,7 +84,8 @@ extern "C" fn _gfortran_caf_register_accessor(hash: c_int, function: Function) {
         std::mem::forget(std::mem::replace(table, larger));
     }
     indices.insert(hash, table.len() as c_int);
-    table.push(Box::leak(Box::new(Accessor { function, hash, calls_to_skip: 0.into(), faults: 0.into() })));
+    let (calls_to_skip, faults, takes_object_directly) = Default::default();
+    table.push(Box::leak(Box::new(Accessor { function, hash, calls_to_skip, faults, takes_object_directly })));
     TABLE.store(table.as_mut_ptr(), Release);
 }
 

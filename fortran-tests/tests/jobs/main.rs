@@ -1,0 +1,13 @@
+//! Tests of whole jobs that need more than a program's own checks.
+
+mod endings;
+mod ordinary;
+mod resources;
+mod starting;
+
+use fortran_tests::{Program, system_compiler};
+
+/// A program of `jobs/`.
+fn build(name: &str) -> Program {
+    system_compiler().build(format!("fortran-tests/jobs/{name}.f90"), &[])
+}
