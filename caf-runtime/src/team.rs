@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 use mpi_core::{Communicator, Operation, Rank, Signature};
 use parking_lot::{Mutex, RwLock};
@@ -31,6 +31,8 @@ pub struct Team {
     pub parent: Option<&'static Team>,
     /// Its place in the list of all teams of this image.
     pub serial: usize,
+    /// The caller's number for the FORM TEAM whose result last made it current.
+    pub formation: AtomicU32,
     /// The members of each team that was formed with it, itself included.
     siblings: BTreeMap<i32, Vec<Rank>>,
     children: Mutex<HashMap<Vec<Wish>, &'static Team>>,
@@ -85,7 +87,9 @@ impl Team {
     ) -> &'static Self {
         let mut all = ALL.write();
         let (members, serial, children) = (communicator.members(), all.len(), Mutex::default());
-        let team = Box::leak(Box::new(Self { members, communicator, number, parent, serial, siblings, children }));
+        let formation = AtomicU32::new(0);
+        let team = Self { members, communicator, number, parent, serial, formation, siblings, children };
+        let team = Box::leak(Box::new(team));
         all.push(team);
         team
     }
@@ -120,7 +124,11 @@ impl Team {
     }
 
     pub fn check_is_current_or_ancestor(&'static self) -> Result<&'static Self> {
-        let found = current().lineage().find(|&team| ptr::eq(team, self));
+        self.check_is_entered_as(self.formation.load(Relaxed))
+    }
+
+    pub fn check_is_entered_as(&'static self, formation: u32) -> Result<&'static Self> {
+        let found = current().lineage().find(|&team| ptr::eq(team, self) && team.formation.load(Relaxed) == formation);
         found.ok_or_else(|| Error::invalid(format_args!("team {} is not the current team or an ancestor", self.number)))
     }
 }
@@ -191,10 +199,11 @@ fn partition(members: &[Rank], wishes: &[Wish]) -> Result<BTreeMap<i32, Vec<Rank
 
 /// CHANGE TEAM. The team becomes current even if an image has left it, so that END TEAM has one to end.
 #[inline]
-pub fn change(team: &'static Team) -> Result<()> {
+pub fn change(team: &'static Team, formation: u32) -> Result<()> {
     if !team.is_child_of(current()) {
         return Err(Error::invalid(format_args!("team {} was not formed by the current team", team.number)));
     }
+    team.formation.store(formation, Relaxed);
     Ok(team.make_current().communicator.barrier()?)
 }
 

@@ -4,6 +4,8 @@
 //! negative and not -1, so it can be neither.
 
 use std::ffi::{c_char, c_int};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use mpi_core::{Rank, State};
 
@@ -23,8 +25,13 @@ const TAG_MASK: u32 = 0xc000_0001;
 pub struct TeamValue(usize);
 
 impl TeamValue {
-    fn of(team: &Team) -> Self {
-        Self(TAG as usize | team.serial << 1)
+    /// Forming a partition again gives the same [`Team`], so the high half tells which FORM TEAM it was.
+    fn of(team: &Team, formation: u32) -> Self {
+        Self(TAG as usize | team.serial << 1 | (formation as usize) << 32)
+    }
+
+    fn formation(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 
     fn is_team(self) -> bool {
@@ -47,18 +54,13 @@ impl TeamValue {
     }
 
     /// For statements that pass the team from gfortran 16 on, with STAT= and ERRMSG=, and its address before that.
-    unsafe fn with_status(
-        self,
-        stat: *mut c_int,
-        errmsg: *mut c_char,
-        length: usize,
-    ) -> (Result<&'static Team>, Status) {
+    unsafe fn with_status(self, stat: *mut c_int, errmsg: *mut c_char, length: usize) -> (Self, Status) {
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
             if self.is_team() || self.0 == 0 || version::is_at_least(16) == Some(true) {
-                (self.team(), Status::new(stat, errmsg, length))
+                (self, Status::new(stat, errmsg, length))
             } else {
-                ((self.0 as *const Self).read().team(), Status::NONE)
+                ((self.0 as *const Self).read(), Status::NONE)
             }
         }
     }
@@ -77,7 +79,7 @@ impl Selector<'_> {
     #[inline]
     pub fn rank_of(self, image: Image) -> Result<Rank> {
         match self {
-            Self(Some(value), _) => value.team()?.check_is_current_or_ancestor()?.rank_of(image),
+            Self(Some(value), _) => value.team()?.check_is_entered_as(value.formation())?.rank_of(image),
             Self(_, Some(&number)) => team::rank_among(team::members_by_number(number)?, image),
             _ => team::current().rank_of(image),
         }
@@ -131,13 +133,14 @@ unsafe extern "C" fn _gfortran_caf_form_team(
     errmsg: *mut c_char,
     errmsg_len: usize,
 ) {
+    static FORMATIONS: AtomicU32 = AtomicU32::new(0);
     let has_index = new_index as usize as u32 != 0;
     // SAFETY: the ABI.
     unsafe {
         let is_new = has_index || version::is_at_least(16) == Some(true);
         let status = if is_new { Status::new(stat, errmsg, errmsg_len) } else { Status::NONE };
         let outcome = team::form(number, has_index.then(|| wanted_index(new_index))).and_then(|(team, failures)| {
-            variable.write(TeamValue::of(team));
+            variable.write(TeamValue::of(team, FORMATIONS.fetch_add(1, Relaxed)));
             failures
         });
         status.report("FORM TEAM", outcome);
@@ -148,14 +151,14 @@ unsafe extern "C" fn _gfortran_caf_form_team(
 unsafe extern "C" fn _gfortran_caf_change_team(team: TeamValue, stat: *mut c_int, errmsg: *mut c_char, length: usize) {
     // SAFETY: the ABI.
     let (team, status) = unsafe { team.with_status(stat, errmsg, length) };
-    status.report("CHANGE TEAM", team.and_then(team::change));
+    status.report("CHANGE TEAM", team.team().and_then(|next| team::change(next, team.formation())));
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _gfortran_caf_sync_team(team: TeamValue, stat: *mut c_int, errmsg: *mut c_char, length: usize) {
     // SAFETY: the ABI.
     let (team, status) = unsafe { team.with_status(stat, errmsg, length) };
-    status.report("SYNC TEAM", team.and_then(sync::team));
+    status.report("SYNC TEAM", team.team().and_then(sync::team));
 }
 
 /// Before gfortran 16 only `stat` is passed, and it is null, so that the others are never used.
@@ -169,12 +172,13 @@ unsafe extern "C" fn _gfortran_caf_end_team(stat: *mut c_int, errmsg: *mut c_cha
 extern "C" fn _gfortran_caf_get_team(level: Option<&c_int>) -> TeamValue {
     version::note_at_least(16);
     let current = team::current();
-    TeamValue::of(match level {
+    let team = match level {
         Some(0) => team::initial(),
         Some(1) => current.parent.unwrap_or(current),
         Some(2) | None => current,
         Some(level) => crate::termination::fatal("GET_TEAM", format_args!("{level} is not a level")),
-    })
+    };
+    TeamValue::of(team, team.formation.load(Relaxed))
 }
 
 #[unsafe(no_mangle)]
