@@ -29,6 +29,7 @@ pub struct Ending {
 struct Image {
     spoke_pmi: bool,
     last_notice: Option<Notice>,
+    has_left: bool,
     exited: bool,
 }
 
@@ -40,6 +41,8 @@ pub struct Coordinator {
     first_gone: Option<Rank>,
     largest_stop_code: Option<i32>,
     any_stopped: bool,
+    /// How many have neither stopped, failed nor exited.
+    running: usize,
     survived_signal: Option<i32>,
     error: Option<Ending>,
     pub orders: Vec<Order>,
@@ -54,6 +57,7 @@ impl Coordinator {
             first_gone: None,
             largest_stop_code: None,
             any_stopped: false,
+            running: job.images(),
             survived_signal: None,
             error: None,
             orders: Vec::new(),
@@ -79,7 +83,10 @@ impl Coordinator {
         match event {
             Event::Pmi(rank, bytes) => self.serve_pmi(rank, &bytes),
             Event::Notice(rank, notice) => self.note(rank, notice),
-            Event::Exit(rank, exit) => self.judge(rank, exit),
+            Event::Exit(rank, exit) => {
+                self.judge(rank, exit);
+                self.count_departure(rank);
+            }
             Event::Signal { number, .. } => self.terminate(signal_status(number), None),
         }
         if let Some(gone) = self.first_gone.filter(|_| self.pmi.barrier_is_awaited()) {
@@ -132,6 +139,18 @@ impl Coordinator {
             }
             Notice::Aborting(code) => self.terminate(exit_status(code), None),
             _ => {}
+        }
+        if let Notice::Stopping(_) | Notice::Failing = notice {
+            self.count_departure(rank);
+        }
+    }
+
+    fn count_departure(&mut self, rank: Rank) {
+        if !std::mem::replace(&mut self.images[rank].has_left, true) {
+            self.running -= 1;
+            if self.running == 0 && !self.is_terminating() {
+                self.announce(Notice::Finished);
+            }
         }
     }
 

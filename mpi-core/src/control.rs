@@ -22,6 +22,10 @@ pub enum Notice {
     RankStopped(u32),
     /// To a process: this rank was killed, and the job goes on without it.
     RankFailed(u32),
+    /// From a process: the network has not reached this rank for some seconds.
+    Unreachable(u32),
+    /// To a process: every rank has stopped, failed or exited, so nobody needs this one.
+    Finished,
 }
 
 impl Notice {
@@ -33,6 +37,8 @@ impl Notice {
             Self::Terminate => [4, 0],
             Self::RankStopped(rank) => [5, rank],
             Self::RankFailed(rank) => [6, rank],
+            Self::Unreachable(rank) => [7, rank],
+            Self::Finished => [8, 0],
         };
         // SAFETY: `packet` is readable for its whole size.
         retry(|| unsafe {
@@ -55,6 +61,8 @@ impl Notice {
             [4, _] => Self::Terminate,
             [5, rank] => Self::RankStopped(rank),
             [6, rank] => Self::RankFailed(rank),
+            [7, rank] => Self::Unreachable(rank),
+            [8, _] => Self::Finished,
             _ => return Err(io::ErrorKind::InvalidData.into()),
         }))
     }

@@ -76,6 +76,7 @@ fn serve(world: &World, doorbell: &UnixDatagram) -> i32 {
             match Notice::receive(control.as_fd()) {
                 Ok(Some(Notice::RankStopped(rank))) => world.mark(Rank(rank), State::Stopped),
                 Ok(Some(Notice::RankFailed(rank))) => world.mark(Rank(rank), State::Failed),
+                Ok(Some(Notice::Finished)) => {}
                 _ => return 1,
             }
         }
