@@ -1,9 +1,8 @@
 //! The command that `caf` runs.
 
-use crate::sys;
+use crate::{shell, sys};
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -79,14 +78,7 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn from_environment() -> Self {
-        let setting = std::env::var_os(VARIABLE).unwrap_or_default();
-        let words = setting.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-        let words: Vec<_> = words.map(|word| OsStr::from_bytes(word).to_owned()).collect();
-        match words.len() {
-            0 => Self { words: vec!["gfortran".into()] },
-            _ if Path::new(&setting).is_file() => Self { words: vec![setting] },
-            _ => Self { words },
-        }
+        Self { words: shell::split_command(std::env::var_os(VARIABLE).unwrap_or_default(), "gfortran") }
     }
 
     /// The compiler with no arguments.

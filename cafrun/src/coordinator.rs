@@ -2,21 +2,15 @@
 //!
 //! The first cause of error termination wins. Whatever happens after it is a consequence, and is not reported.
 
-use crate::host::{Event, Exit};
+use crate::host::Exit;
+use crate::job::NamedHost;
 use crate::pmi::{self, Outcome};
+use crate::site::{Event, Order};
 use crate::{Job, Rank};
 use mpi_core::control::{Notice, exit_status};
 use std::ffi::CStr;
 
-/// What the coordinator wants done.
-pub enum Order {
-    Pmi(Rank, String),
-    Notify(Rank, Notice),
-    /// Send SIGTERM to a process that would not act on a notice.
-    Interrupt(Rank),
-    /// Tell the user now.
-    Report(String),
-}
+const LOST_HOST_STATUS: u8 = 1;
 
 #[derive(Clone, Default)]
 pub struct Ending {
@@ -33,7 +27,8 @@ struct Image {
     exited: bool,
 }
 
-pub struct Coordinator {
+pub struct Coordinator<'a> {
+    hosts: &'a [NamedHost],
     images: Vec<Image>,
     pmi: pmi::Server,
     survive_failures: bool,
@@ -43,14 +38,18 @@ pub struct Coordinator {
     any_stopped: bool,
     /// How many have neither stopped, failed nor exited.
     running: usize,
-    survived_signal: Option<i32>,
+    /// The status with which the first survived failure would have ended the job.
+    survived_status: Option<u8>,
     error: Option<Ending>,
     pub orders: Vec<Order>,
+    /// What to tell the user now.
+    pub reports: Vec<String>,
 }
 
-impl Coordinator {
-    pub fn new(job: &Job) -> Self {
+impl<'a> Coordinator<'a> {
+    pub fn new(job: &'a Job) -> Self {
         Self {
+            hosts: &job.hosts,
             images: vec![Image::default(); job.images()],
             pmi: pmi::Server::new(job),
             survive_failures: job.survive_failures,
@@ -58,9 +57,10 @@ impl Coordinator {
             largest_stop_code: None,
             any_stopped: false,
             running: job.images(),
-            survived_signal: None,
+            survived_status: None,
             error: None,
             orders: Vec::new(),
+            reports: Vec::new(),
         }
     }
 
@@ -70,10 +70,10 @@ impl Coordinator {
 
     /// The job's result, once every process has exited.
     pub fn ending(&self) -> Ending {
-        match (&self.error, self.survived_signal) {
+        match (&self.error, self.survived_status) {
             (Some(error), _) => error.clone(),
-            (None, Some(signal)) if !self.any_stopped => {
-                Ending { status: signal_status(signal), reason: Some("every image has failed".into()) }
+            (None, Some(status)) if !self.any_stopped => {
+                Ending { status, reason: Some("every image has failed".into()) }
             }
             (None, _) => Ending { status: self.largest_stop_code.map_or(0, exit_status), reason: None },
         }
@@ -82,12 +82,15 @@ impl Coordinator {
     pub fn handle(&mut self, event: Event) {
         match event {
             Event::Pmi(rank, bytes) => self.serve_pmi(rank, &bytes),
+            Event::Notice(rank, Notice::Unreachable(peer)) => self.note_unreachable(rank, peer as Rank),
             Event::Notice(rank, notice) => self.note(rank, notice),
             Event::Exit(rank, exit) => {
                 self.judge(rank, exit);
                 self.count_departure(rank);
             }
             Event::Signal { number, .. } => self.terminate(signal_status(number), None),
+            Event::CannotStart { status, reason } => self.terminate(status, Some(reason)),
+            Event::HostLost { host, reason } => self.lose(host, &reason),
         }
         if let Some(gone) = self.first_gone.filter(|_| self.pmi.barrier_is_awaited()) {
             let reason = format!("image {} ended before it had joined the others, who wait for it", gone + 1);
@@ -145,6 +148,44 @@ impl Coordinator {
         }
     }
 
+    /// The word of an image that is itself gone does not count: of two hosts that accuse each other, one stays.
+    fn note_unreachable(&mut self, witness: Rank, peer: Rank) {
+        let Some(host) = self.hosts.iter().position(|host| host.ranks.binary_search(&peer).is_ok()) else { return };
+        if !self.images[witness].exited && !self.images[peer].exited {
+            self.lose(host, &format!("image {} cannot reach image {} over the network", witness + 1, peer + 1));
+        }
+    }
+
+    fn lose(&mut self, host: usize, reason: &str) {
+        let NamedHost { name, ranks } = &self.hosts[host];
+        let victims: Vec<_> = ranks.iter().copied().filter(|&rank| !self.images[rank].exited).collect();
+        if victims.is_empty() || self.is_terminating() {
+            return;
+        }
+        victims.iter().for_each(|&rank| self.mark_exited(rank));
+        if self.survives(LOST_HOST_STATUS, format!("lost host {name}: {reason}")) {
+            self.orders.push(Order::Abandon(host));
+            victims.iter().for_each(|&rank| self.announce_death(rank));
+            victims.iter().for_each(|&rank| self.count_departure(rank));
+        }
+    }
+
+    /// Reports a failure if the job may go on, and otherwise ends the job with it.
+    fn survives(&mut self, status: u8, failure: String) -> bool {
+        if self.survive_failures {
+            self.survived_status.get_or_insert(status);
+            self.reports.push(failure + "; the job goes on without it");
+        } else {
+            self.terminate(status, Some(failure));
+        }
+        self.survive_failures
+    }
+
+    fn mark_exited(&mut self, rank: Rank) {
+        self.images[rank].exited = true;
+        self.first_gone.get_or_insert(rank);
+    }
+
     fn count_departure(&mut self, rank: Rank) {
         if !std::mem::replace(&mut self.images[rank].has_left, true) {
             self.running -= 1;
@@ -155,33 +196,38 @@ impl Coordinator {
     }
 
     fn judge(&mut self, rank: Rank, exit: Exit) {
-        self.images[rank].exited = true;
-        self.first_gone.get_or_insert(rank);
+        // An image on a lost host has been judged with it.
+        if self.images[rank].exited {
+            return;
+        }
+        self.mark_exited(rank);
         if self.is_terminating() {
             return;
         }
-        let (stopped, failed) = (Notice::RankStopped(rank as u32), Notice::RankFailed(rank as u32));
         match (exit, self.images[rank].last_notice) {
-            (Exit::Status(_), Some(Notice::Stopping(_) | Notice::Failing)) => {}
+            (Exit::Status(_), Some(Notice::Stopping(_))) | (_, Some(Notice::Failing)) => self.announce_death(rank),
             (Exit::Status(0), _) => {
                 self.any_stopped = true;
-                self.announce(stopped);
+                self.announce(Notice::RankStopped(rank as u32));
             }
             (Exit::Status(status), _) => {
                 self.terminate(status, Some(format!("image {} exited with status {status}", rank + 1)));
             }
-            // It may have died before it marked itself.
-            (Exit::Signal(_), Some(Notice::Failing)) => self.announce(failed),
-            (Exit::Signal(signal), notice) => {
+            (Exit::Signal(signal), _) => {
                 let death = format!("image {} was killed by signal {signal} ({})", rank + 1, signal_name(signal));
-                if self.survive_failures {
-                    self.survived_signal.get_or_insert(signal);
-                    self.orders.push(Order::Report(death + "; the job goes on without it"));
-                    self.announce(if matches!(notice, Some(Notice::Stopping(_))) { stopped } else { failed });
-                } else {
-                    self.terminate(signal_status(signal), Some(death));
+                if self.survives(signal_status(signal), death) {
+                    self.announce_death(rank);
                 }
             }
+        }
+    }
+
+    /// Says that a process is gone, unless all have been told that the job is finished.
+    fn announce_death(&mut self, rank: Rank) {
+        match self.images[rank].last_notice {
+            _ if self.running == 0 => {}
+            Some(Notice::Stopping(_)) => self.announce(Notice::RankStopped(rank as u32)),
+            _ => self.announce(Notice::RankFailed(rank as u32)),
         }
     }
 

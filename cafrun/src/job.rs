@@ -1,15 +1,21 @@
 //! What to run, however the user said it.
 
+use crate::Rank;
 use std::ffi::{OsStr, OsString};
 use std::num::IntErrorKind;
 
 /// Far above any host's cores, and low enough that a mistyped count does not exhaust the machine's processes.
 pub const MAX_IMAGES: usize = 16_384;
+/// What stands for this machine where the user has named no host.
+pub const UNNAMED_HOST: &str = "localhost";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Job {
     /// Ranks follow the order of the sets.
     pub sets: Vec<ArgumentSet>,
+    /// In the order of their first ranks, with each rank on one of them. Without any, the job runs on this machine.
+    pub hosts: Vec<NamedHost>,
+    pub launch: Launch,
     pub binding: Binding,
     /// Whether each line of output starts with its image's number.
     pub label: bool,
@@ -24,6 +30,55 @@ pub struct ArgumentSet {
     pub program: OsString,
     /// The whole of `argv`, which starts with the program's name.
     pub arguments: Vec<OsString>,
+}
+
+/// Different names are different hosts, even if they lead to one machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamedHost {
+    pub name: String,
+    /// In rising order, and at least one.
+    pub ranks: Vec<Rank>,
+}
+
+/// How the agents of the job's hosts are started.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Launch {
+    pub method: Method,
+    /// A command to use in place of `ssh` or `srun`.
+    pub starter: Option<OsString>,
+    /// A command that calls [`crate::agent`] on every host.
+    pub agent: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    #[default]
+    Ssh,
+    Slurm,
+    /// Every agent runs on this machine, whatever its host's name.
+    Fork,
+}
+
+impl Method {
+    pub const ALL: [Self; 3] = [Self::Ssh, Self::Slurm, Self::Fork];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ssh => "ssh",
+            Self::Slurm => "slurm",
+            Self::Fork => "fork",
+        }
+    }
+}
+
+/// One host's part of a job.
+pub(crate) struct Share {
+    pub host: Option<String>,
+    pub job_images: usize,
+    /// The rank of each image, and the index of its set.
+    pub images: Vec<(Rank, usize)>,
+    pub sets: Vec<ArgumentSet>,
+    pub binding: Binding,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +97,27 @@ impl Job {
     /// The index of each rank's set, in rank order.
     pub fn set_of_each_rank(&self) -> impl Iterator<Item = usize> {
         self.sets.iter().enumerate().flat_map(|(index, set)| std::iter::repeat_n(index, set.images))
+    }
+
+    /// The index of each rank's host, in rank order. It is 0 if the job names none.
+    pub fn host_of_each_rank(&self) -> Vec<usize> {
+        let mut indices = vec![0; self.images()];
+        for (index, host) in self.hosts.iter().enumerate() {
+            host.ranks.iter().for_each(|&rank| indices[rank] = index);
+        }
+        indices
+    }
+
+    /// The part for one of the job's hosts, or else the whole.
+    pub(crate) fn share(&self, host: Option<&NamedHost>) -> Share {
+        let is_there = |(rank, _): &(Rank, usize)| host.is_none_or(|host| host.ranks.binary_search(rank).is_ok());
+        Share {
+            host: host.map(|host| host.name.clone()),
+            job_images: self.images(),
+            images: self.set_of_each_rank().enumerate().filter(is_there).collect(),
+            sets: self.sets.clone(),
+            binding: self.binding,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 /// Well above a request with the longest key and value that `get_maxes` allows.
 const MAX_LINE: usize = 65_536;
+const MAX_VALUE: usize = 1024;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -31,9 +32,8 @@ struct Client {
 
 impl Server {
     pub fn new(job: &Job) -> Self {
-        let mapping = ("PMI_process_mapping".into(), format!("(vector,(0,1,{}))", job.images()));
-        let mut store = BTreeMap::new();
-        store.extend([mapping]);
+        let mapping = process_mapping(&job.host_of_each_rank());
+        let store = mapping.map(|mapping| ("PMI_process_mapping".into(), mapping)).into_iter().collect();
         let clients = job.set_of_each_rank().map(|set| Client { set, ..Client::default() }).collect();
         Self { clients, store, in_barrier: 0 }
     }
@@ -88,7 +88,7 @@ impl Server {
                 let code = if field(line, "pmi_version") == Some("1") { 0 } else { -1 };
                 format!("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={code}\n")
             }
-            (Some("get_maxes"), _) => "cmd=maxes kvsname_max=256 keylen_max=64 vallen_max=1024\n".into(),
+            (Some("get_maxes"), _) => format!("cmd=maxes kvsname_max=256 keylen_max=64 vallen_max={MAX_VALUE}\n"),
             (Some("get_my_kvsname"), _) => format!("cmd=my_kvsname kvsname=caf_{}\n", std::process::id()),
             (Some("get_appnum"), _) => format!("cmd=appnum appnum={}\n", self.clients[rank].set),
             (Some("get_universe_size"), _) => format!("cmd=universe_size size={}\n", self.clients.len()),
@@ -112,5 +112,36 @@ impl Server {
             }
             _ => return Err(Outcome::Unsupported(rank, line.trim_end().chars().take(60).collect())),
         })
+    }
+}
+
+/// MPICH's description of where ranks run. A reader repeats it as needed, so one round will do if all are too long.
+/// Without it, MPICH compares host names instead.
+fn process_mapping(hosts: &[usize]) -> Option<String> {
+    let describe = |hosts: &[usize]| {
+        // The first host, the number of consecutive hosts, and the ranks on each.
+        let mut blocks: Vec<[usize; 3]> = Vec::new();
+        for run in hosts.chunk_by(|a, b| a == b) {
+            match blocks.last_mut() {
+                Some([first, count, ranks]) if *first + *count == run[0] && *ranks == run.len() => *count += 1,
+                _ => blocks.push([run[0], 1, run.len()]),
+            }
+        }
+        let blocks: Vec<_> = blocks.iter().map(|[first, count, ranks]| format!("({first},{count},{ranks})")).collect();
+        Some(format!("(vector,{})", blocks.join(","))).filter(|text| text.len() < MAX_VALUE)
+    };
+    let round = || (1..hosts.len()).find(|&length| hosts.starts_with(&hosts[length..]));
+    describe(hosts).or_else(|| describe(&hosts[..round()?]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::process_mapping;
+
+    #[test]
+    fn the_mapping_fits_in_a_value() {
+        assert_eq!(process_mapping(&[0, 0, 1, 1, 2, 0]).unwrap(), "(vector,(0,2,2),(2,1,1),(0,1,1))");
+        assert_eq!(process_mapping(&[0, 0, 1].repeat(500)).unwrap(), "(vector,(0,1,2),(1,1,1))");
+        assert_eq!(process_mapping(&Vec::from_iter((0..500).flat_map(|host| vec![host; 1 + host % 2]))), None);
     }
 }

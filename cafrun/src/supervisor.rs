@@ -1,8 +1,10 @@
-//! The event loop, which joins the host's processes to the coordinator and the output.
+//! The event loop, which joins the job's processes to the coordinator and the output.
 
-use crate::coordinator::{Coordinator, Order, signal_status};
-use crate::host::{Event, Host, StartError};
+use crate::cluster::{self, Cluster};
+use crate::coordinator::{Coordinator, signal_status};
+use crate::host::{Host, StartError};
 use crate::output::Output;
+use crate::site::{Event, Site};
 use crate::{Job, sys};
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
@@ -10,8 +12,6 @@ use std::time::{Duration, Instant};
 /// How long images have to flush their files in error termination. Each image adds a little, as they may share cores.
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 const FLUSH_TIME_PER_IMAGE: Duration = Duration::from_millis(2);
-/// How long output is awaited from processes that outlive the images, such as a wrapper's `> >(tee log)`.
-const LINGER_TIME: Duration = Duration::from_millis(200);
 
 /// Runs the job to its end and returns its status. It takes over the process's signals and children for good.
 pub fn run(job: &Job) -> u8 {
@@ -24,16 +24,16 @@ pub fn run(job: &Job) -> u8 {
 fn supervise(job: &Job) -> Result<u8, StartError> {
     crate::host::open_standard_descriptors()?;
     let output = Output::new(job.images(), job.label);
-    let host = Host::start(job, output.streams())?;
-    let flush_time = FLUSH_TIME + FLUSH_TIME_PER_IMAGE * job.images() as u32;
-    let coordinator = Coordinator::new(job);
-    Ok(Supervisor { host, output, coordinator, flush_time, kill_at: None, give_up_at: None, keyboard: false }.finish())
+    Ok(match cluster::is_needed(job) {
+        true => Supervisor::new(job, Cluster::start(job, output.streams())?, output).finish(),
+        false => Supervisor::new(job, Host::start(&job.share(job.hosts.first()), output.streams())?, output).finish(),
+    })
 }
 
-struct Supervisor {
-    host: Host,
+struct Supervisor<'a, S> {
+    site: S,
     output: Output,
-    coordinator: Coordinator,
+    coordinator: Coordinator<'a>,
     flush_time: Duration,
     /// When error termination stops asking.
     kill_at: Option<Instant>,
@@ -43,20 +43,23 @@ struct Supervisor {
     keyboard: bool,
 }
 
-impl Supervisor {
+impl<'a, S: Site> Supervisor<'a, S> {
+    fn new(job: &'a Job, site: S, output: Output) -> Self {
+        let flush_time = FLUSH_TIME + FLUSH_TIME_PER_IMAGE * job.images() as u32;
+        let coordinator = Coordinator::new(job);
+        Self { site, output, coordinator, flush_time, kill_at: None, give_up_at: None, keyboard: false }
+    }
+
     fn finish(mut self) -> u8 {
-        while self.host.is_running() && !has_passed(self.kill_at) {
+        while self.site.is_running() && !has_passed(self.kill_at) {
             self.step(self.kill_at);
         }
-        if self.coordinator.is_terminating() {
-            self.host.kill_all();
-        }
 
-        let linger = Some(Instant::now() + LINGER_TIME);
-        while self.host.pipes.any_open() && !has_passed(linger) {
+        let linger = self.site.wind_down(self.coordinator.is_terminating());
+        while self.site.may_write() && !has_passed(linger) {
             self.step(linger);
         }
-        self.host.pipes.drain(&mut self.output);
+        self.site.drain(&mut self.output);
         self.flush();
 
         let ending = self.coordinator.ending();
@@ -73,7 +76,7 @@ impl Supervisor {
 
     fn flush(&mut self) {
         self.write_output();
-        while self.output.blocked_on().is_some() && !has_passed(self.give_up_at) {
+        while self.output.is_blocked() && !has_passed(self.give_up_at) {
             self.step(self.give_up_at);
         }
     }
@@ -81,24 +84,16 @@ impl Supervisor {
     /// Waits for something to happen, at most until `deadline`, and deals with it.
     fn step(&mut self, deadline: Option<Instant>) {
         let deadline = deadline.into_iter().chain(self.output.deadline()).min();
-        let events = self.host.wait(deadline, &self.output);
-        self.host.pipes.forward(&mut self.output);
-        for event in events {
+        for event in self.site.step(deadline, &mut self.output) {
             if let Event::Signal { number, from_terminal } = event {
                 self.keyboard |= from_terminal && number == libc::SIGINT;
                 self.give_up_at.get_or_insert(Instant::now() + self.flush_time);
             }
             self.coordinator.handle(event);
         }
+        self.coordinator.reports.drain(..).for_each(|text| self.output.report(&text));
         self.write_output();
-        for order in self.coordinator.orders.drain(..) {
-            match order {
-                Order::Pmi(rank, text) => self.host.reply(rank, text.as_bytes()),
-                Order::Notify(rank, notice) => self.host.notify(rank, notice),
-                Order::Interrupt(rank) => self.host.signal(rank, libc::SIGTERM),
-                Order::Report(text) => self.output.report(&text),
-            }
-        }
+        self.coordinator.orders.drain(..).for_each(|order| self.site.carry_out(order));
         if self.coordinator.is_terminating() {
             self.kill_at.get_or_insert(Instant::now() + self.flush_time);
         }

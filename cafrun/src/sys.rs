@@ -1,8 +1,11 @@
 //! Results of system calls.
 
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::time::Duration;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::time::{Duration, Instant};
+
+/// A descriptor, which is ignored if negative, and the events to poll it for.
+pub type Interest = (RawFd, libc::c_short);
 
 pub fn check(result: libc::c_int) -> io::Result<libc::c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
@@ -26,11 +29,45 @@ pub fn milliseconds(timeout: Option<Duration>) -> libc::c_int {
     timeout.map_or(-1, |timeout| timeout.as_nanos().div_ceil(1_000_000) as libc::c_int)
 }
 
+pub fn time_until(deadline: Option<Instant>) -> Option<Duration> {
+    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+}
+
 /// Whether any of the descriptors became ready for its events in time.
-pub fn poll<const N: usize>(interests: [(RawFd, libc::c_short); N], timeout: Option<Duration>) -> bool {
-    let mut fds = interests.map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
-    // SAFETY: `fds` has N entries.
-    unsafe { libc::poll(fds.as_mut_ptr(), N as libc::nfds_t, milliseconds(timeout)) > 0 }
+pub fn poll<const N: usize>(interests: [Interest; N], timeout: Option<Duration>) -> bool {
+    poll_records(&mut interests.map(poll_record), timeout)
+}
+
+/// Waits as [`poll`] does, and says of each descriptor whether it is ready.
+pub fn poll_each(interests: &[Interest], timeout: Option<Duration>) -> Vec<bool> {
+    let mut records: Vec<_> = interests.iter().copied().map(poll_record).collect();
+    poll_records(&mut records, timeout);
+    records.iter().map(|record| record.revents != 0).collect()
+}
+
+fn poll_record((fd, events): Interest) -> libc::pollfd {
+    libc::pollfd { fd, events, revents: 0 }
+}
+
+fn poll_records(records: &mut [libc::pollfd], timeout: Option<Duration>) -> bool {
+    // SAFETY: the length is that of `records`.
+    unsafe { libc::poll(records.as_mut_ptr(), records.len() as libc::nfds_t, milliseconds(timeout)) > 0 }
+}
+
+pub fn replace_standard_input(file: &impl AsRawFd) -> io::Result<()> {
+    // SAFETY: no pointer is passed, and standard input stays open.
+    check(unsafe { libc::dup2(file.as_raw_fd(), libc::STDIN_FILENO) }).map(drop)
+}
+
+/// Allows as many open files as the hard limit does. Returns the inherited limit, which is the one that children get.
+pub fn raise_file_limit() -> io::Result<libc::rlimit> {
+    let mut inherited = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `inherited` is writable, and the new limit is readable.
+    unsafe {
+        check(libc::getrlimit(libc::RLIMIT_NOFILE, &mut inherited))?;
+        check(libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: inherited.rlim_max, ..inherited }))?;
+    }
+    Ok(inherited)
 }
 
 /// An error's text without its number.

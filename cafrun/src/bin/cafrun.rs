@@ -3,6 +3,7 @@
 // Rust's own start-up ignores SIGPIPE, and the images must inherit the caller's choice.
 #![no_main]
 
+use cafrun::job::{Binding, Method, UNNAMED_HOST};
 use cafrun::options::{self, Request, Topic};
 use cafrun::{Job, shell};
 use std::ffi::{CStr, OsStr, c_char, c_int};
@@ -16,6 +17,10 @@ unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
     // SAFETY: the index is below `argc`.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()).to_owned();
     let words: Vec<_> = (1..argc as usize).map(word).collect();
+    if words == [cafrun::AGENT_OPTION] {
+        // SAFETY: this is the only thread.
+        return unsafe { cafrun::agent() }.into();
+    }
     let text = match options::parse(&words) {
         Ok(Request::Run(job)) => return cafrun::run(&job).into(),
         Ok(Request::DryRun(job)) => list_images(&job),
@@ -36,18 +41,38 @@ fn fail(problem: &str, status: c_int) -> c_int {
 
 fn list_images(job: &Job) -> Vec<u8> {
     let commands: Vec<_> = job.sets.iter().map(|set| shell::join(&set.arguments)).collect();
-    let line =
-        |(rank, set): (usize, usize)| [format!("{} localhost ", rank + 1).as_bytes(), &commands[set], b"\n"].concat();
+    let hosts = job.host_of_each_rank();
+    let line = |(rank, set): (usize, usize)| {
+        let host = job.hosts.get(hosts[rank]).map_or(UNNAMED_HOST, |host| &host.name);
+        [format!("{} {host} ", rank + 1).as_bytes(), &commands[set], b"\n"].concat()
+    };
     job.set_of_each_rank().enumerate().flat_map(line).collect()
 }
 
 fn show(job: &Job) -> Vec<u8> {
     let switches = [
         (job.label, " --label"),
-        (job.binding == cafrun::job::Binding::None, " --bind-to none"),
+        (job.binding == Binding::None, " --bind-to none"),
         (job.survive_failures, " --survive-failures"),
     ];
     let switches: String = switches.iter().filter(|(on, _)| *on).map(|(_, words)| *words).collect();
     let sets = job.sets.iter().map(|set| [format!(" -n {} ", set.images).into(), shell::join(&set.arguments)].concat());
-    [b"cafrun", switches.as_bytes(), &sets.collect::<Vec<_>>().join(&b" :"[..]), b"\n"].concat()
+    [b"cafrun", switches.as_bytes(), &host_options(job), &sets.collect::<Vec<_>>().join(&b" :"[..]), b"\n"].concat()
+}
+
+/// Options that give the job's placement, each after a space.
+fn host_options(job: &Job) -> Vec<u8> {
+    if job.hosts.is_empty() {
+        return Vec::new();
+    }
+    let block = |run: &[usize]| format!("{}:{}", job.hosts[run[0]].name, run.len());
+    let blocks = job.host_of_each_rank().chunk_by(|a, b| a == b).map(block).collect::<Vec<_>>().join(",");
+    let mut words: Vec<&OsStr> = vec!["-hosts".as_ref(), blocks.as_ref()];
+    if job.launch.method != Method::default() {
+        words.extend(["--launcher", job.launch.method.name()].map(OsStr::new));
+    }
+    if let Some(starter) = &job.launch.starter {
+        words.extend(["--launcher-exec".as_ref(), starter.as_os_str()]);
+    }
+    [b" ".to_vec(), shell::join(words)].concat()
 }

@@ -1,7 +1,7 @@
 //! The two sockets to a process: PMI and control. What the process is slow to read waits here.
 
-use super::Event;
 use super::poller::{Poller, Token};
+use crate::site::Event;
 use crate::{Rank, sys};
 use mpi_core::control::Notice;
 use std::collections::VecDeque;

@@ -1,4 +1,6 @@
 //! Runs the processes of one host. It reports what they do and carries out orders, but judges nothing.
+//!
+//! Ranks here count the host's own images from 0. Only the images themselves are told their ranks in the job.
 
 mod binding;
 mod family;
@@ -9,31 +11,23 @@ mod signals;
 mod spawn;
 mod start;
 
-pub use signals::die_of;
+pub use signals::{Inherited, Signals, die_of};
 pub use start::{StartError, open_standard_descriptors};
 
-use crate::output::Output;
-use crate::{Job, Rank, sys};
+use crate::job::Share;
+use crate::output::Outlet;
+use crate::site::Event;
+use crate::{Rank, sys};
 use family::Family;
 use link::Link;
 use mpi_core::control::Notice;
 use pipes::Pipes;
 use poller::{Poller, Token};
-use signals::Signals;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-pub enum Event {
-    Pmi(Rank, Vec<u8>),
-    Notice(Rank, Notice),
-    /// It follows every notice of the process.
-    Exit(Rank, Exit),
-    /// The launcher is asked to end. It precedes the exits that the same signal causes.
-    Signal {
-        number: i32,
-        from_terminal: bool,
-    },
-}
+/// How long output is awaited from processes that outlive the images, such as a wrapper's `> >(tee log)`.
+pub const LINGER_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -54,14 +48,14 @@ pub struct Host {
 
 impl Host {
     /// Starts every image, or leaves none. Each gets `streams` output pipes.
-    pub fn start(job: &Job, streams: usize) -> Result<Self, StartError> {
+    pub fn start(share: &Share, streams: usize) -> Result<Self, StartError> {
         let poller = Rc::new(Poller::new()?);
         let signals = Signals::take_over()?;
         poller.add(&signals.fd, libc::EPOLLIN, Token::Signals)?;
         let pipes = Pipes::new(poller.clone(), streams);
         let family = Family::adopt_orphans();
         let mut host = Self { poller, signals, family, pids: Vec::new(), running: 0, links: Vec::new(), pipes };
-        start::start_images(&mut host, job).inspect_err(|_| host.kill_all())?;
+        start::start_images(&mut host, share).inspect_err(|_| host.kill_all())?;
         Ok(host)
     }
 
@@ -75,14 +69,14 @@ impl Host {
         self.running > 0
     }
 
-    /// Sleeps until there are events, output can move, or the deadline has come.
-    pub fn wait(&mut self, deadline: Option<Instant>, output: &Output) -> Vec<Event> {
+    /// Sleeps until there are events, output can move, or the deadline has come. Then forwards output.
+    pub fn step(&mut self, deadline: Option<Instant>, output: &mut impl Outlet) -> Vec<Event> {
         let deadline = deadline.into_iter().chain(self.pipes.review_at).min();
-        let mut timeout = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let mut timeout = sys::time_until(deadline);
         if self.pipes.can_forward(output) {
             timeout = Some(Duration::ZERO);
-        } else if let Some([first, second]) = output.blocked_on() {
-            sys::poll([(self.poller.fd(), libc::POLLIN), (first, libc::POLLOUT), (second, libc::POLLOUT)], timeout);
+        } else if let Some([first, second, third]) = output.interests() {
+            sys::poll([(self.poller.fd(), libc::POLLIN), first, second, third], timeout);
             timeout = Some(Duration::ZERO);
         }
         let mut events = Vec::new();
@@ -96,16 +90,15 @@ impl Host {
                 Token::Pipe(index) => self.pipes.mark_filled(index),
             }
         }
+        self.pipes.forward(output);
         events
     }
 
     fn take_signals(&mut self, events: &mut Vec<Event>) {
         let mut exits = Vec::new();
-        while let Some(info) = self.signals.next() {
-            match info.ssi_signo.cast_signed() {
-                libc::SIGCHLD => exits.extend(std::iter::from_fn(|| self.family.reap())),
-                number => events.push(Event::Signal { number, from_terminal: info.ssi_code == libc::SI_KERNEL }),
-            }
+        // Looking again after reaping puts a signal before the exits that it caused.
+        while self.signals.collect(events) {
+            exits.extend(std::iter::from_fn(|| self.family.reap()));
         }
         for (pid, exit) in exits {
             if let Some(rank) = self.pids.iter().position(|&known| known == Some(pid)) {
@@ -131,9 +124,9 @@ impl Host {
         self.links[rank].notify(notice, &self.poller);
     }
 
-    pub fn signal(&self, rank: Rank, signal: libc::c_int) {
+    pub fn interrupt(&self, rank: Rank) {
         if let Some(pid) = self.pids[rank] {
-            family::signal(pid, signal);
+            family::signal(pid, libc::SIGTERM);
         }
     }
 

@@ -8,7 +8,7 @@
 //! The price is a process switch per write, so a pipe that is flooded becomes ordinary, or *wide*, until it is quiet.
 
 use super::poller::{Poller, Token};
-use crate::output::{Output, Source};
+use crate::output::{Outlet, Source};
 use crate::{Rank, sys};
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsRawFd, RawFd};
@@ -92,12 +92,12 @@ impl Pipes {
         }
     }
 
-    pub fn can_forward(&self, output: &Output) -> bool {
+    pub fn can_forward(&self, output: &impl Outlet) -> bool {
         self.filled.iter().any(|&index| output.accepts(self.pipes[index].source))
     }
 
     /// Reads once from each filled pipe for which there is room. A second read could overtake other pipes.
-    pub fn forward(&mut self, output: &mut Output) {
+    pub fn forward(&mut self, output: &mut impl Outlet) {
         let now = Instant::now();
         let mut filled = std::mem::take(&mut self.filled);
         filled.retain(|&index| {
@@ -116,7 +116,7 @@ impl Pipes {
     }
 
     /// Takes what the pipes hold now, and closes them whoever may still write.
-    pub fn drain(&mut self, output: &mut Output) {
+    pub fn drain(&mut self, output: &mut impl Outlet) {
         let now = Instant::now();
         for index in std::mem::take(&mut self.filled).into_iter().chain(0..self.pipes.len()) {
             let Some(reader) = &self.pipes[index].reader else { continue };
@@ -131,7 +131,7 @@ impl Pipes {
         (0..self.pipes.len()).for_each(|index| self.close(index, output, now));
     }
 
-    fn read(&mut self, index: usize, output: &mut Output, now: Instant) -> usize {
+    fn read(&mut self, index: usize, output: &mut impl Outlet, now: Instant) -> usize {
         let pipe = &mut self.pipes[index];
         pipe.filled = false;
         let Some(reader) = &mut pipe.reader else { return 0 };
@@ -158,7 +158,7 @@ impl Pipes {
         length
     }
 
-    fn close(&mut self, index: usize, output: &mut Output, now: Instant) {
+    fn close(&mut self, index: usize, output: &mut impl Outlet, now: Instant) {
         if self.pipes[index].reader.take().is_some() {
             self.open -= 1;
             output.close(self.pipes[index].source, now);

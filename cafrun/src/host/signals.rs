@@ -1,5 +1,6 @@
 //! Signals as events. The launcher installs no handler: it blocks them and reads them from a descriptor.
 
+use crate::site::Event;
 use crate::sys;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -9,43 +10,63 @@ const ENDING_SIGNALS: [libc::c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQ
 
 pub struct Signals {
     pub fd: OwnedFd,
-    inherited_mask: libc::sigset_t,
-    inherited_child_ignored: bool,
+    pub inherited: Inherited,
+}
+
+/// The state that the launcher found.
+#[derive(Clone, Copy)]
+pub struct Inherited {
+    mask: libc::sigset_t,
+    child_ignored: bool,
 }
 
 impl Signals {
     pub fn take_over() -> io::Result<Self> {
         // A blocked signal is delivered even if it is ignored, so those that `nohup` ignores must stay unblocked.
         let watched = || ENDING_SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)).chain([libc::SIGCHLD]);
-        let mut inherited_mask = set_of([]);
+        let mut mask = set_of([]);
         // SAFETY: the sets are valid, no handler is installed, and the descriptor is new.
         unsafe {
             // A failed write then returns its error.
             let blocked = set_of(watched().chain([libc::SIGPIPE, libc::SIGXFSZ]));
-            libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut inherited_mask);
+            libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut mask);
             // While SIGCHLD is ignored, the kernel discards exit statuses.
-            let inherited_child_ignored = libc::signal(libc::SIGCHLD, libc::SIG_DFL) == libc::SIG_IGN;
+            let child_ignored = libc::signal(libc::SIGCHLD, libc::SIG_DFL) == libc::SIG_IGN;
             let fd = sys::owned(libc::signalfd(-1, &set_of(watched()), libc::SFD_CLOEXEC | libc::SFD_NONBLOCK))?;
-            Ok(Self { fd, inherited_mask, inherited_child_ignored })
+            Ok(Self { fd, inherited: Inherited { mask, child_ignored } })
         }
     }
 
-    /// Gives a new process the state that the launcher inherited. It only makes system calls.
-    pub fn restore(&self) {
-        // SAFETY: the set is valid, and no handler is installed.
-        unsafe {
-            if self.inherited_child_ignored {
-                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+    /// Adds an event for each request to end, and returns whether a child has exited.
+    pub fn collect(&self, events: &mut Vec<Event>) -> bool {
+        let mut child_has_exited = false;
+        while let Some(info) = self.next() {
+            match info.ssi_signo.cast_signed() {
+                libc::SIGCHLD => child_has_exited = true,
+                number => events.push(Event::Signal { number, from_terminal: info.ssi_code == libc::SI_KERNEL }),
             }
-            libc::sigprocmask(libc::SIG_SETMASK, &self.inherited_mask, null_mut());
         }
+        child_has_exited
     }
 
-    pub fn next(&self) -> Option<libc::signalfd_siginfo> {
+    fn next(&self) -> Option<libc::signalfd_siginfo> {
         // SAFETY: all zeroes are a valid record, and the call writes at most one.
         unsafe {
             let mut info: libc::signalfd_siginfo = std::mem::zeroed();
             (libc::read(self.fd.as_raw_fd(), (&raw mut info).cast(), size_of_val(&info)) > 0).then_some(info)
+        }
+    }
+}
+
+impl Inherited {
+    /// Gives a new process this state. It only makes system calls.
+    pub fn restore(&self) {
+        // SAFETY: the set is valid, and no handler is installed.
+        unsafe {
+            if self.child_ignored {
+                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+            }
+            libc::sigprocmask(libc::SIG_SETMASK, &self.mask, null_mut());
         }
     }
 }

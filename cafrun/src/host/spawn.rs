@@ -75,7 +75,7 @@ fn execute(handover: &Handover) -> io::Result<Infallible> {
             libc::sched_setaffinity(0, size_of_val(cpus), cpus);
         }
         sys::check(libc::setrlimit(libc::RLIMIT_NOFILE, &plan.file_limit))?;
-        plan.signals.restore();
+        plan.signals.inherited.restore();
         libc::execvpe(plan.program.as_ptr(), handover.arguments.as_ptr(), handover.environment.as_ptr());
     }
     Err(io::Error::last_os_error())

@@ -3,8 +3,8 @@
 use super::link::Link;
 use super::spawn::{Plan, spawn};
 use super::{Host, binding};
-use crate::job::{self, Binding, Job};
-use crate::{HOST_CPUS_VARIABLE, sys};
+use crate::job::{self, Binding, Share};
+use crate::{HOST_CPUS_VARIABLE, HOST_VARIABLE, sys};
 use mpi_core::control::FD_VARIABLE;
 use std::ffi::{CString, OsString};
 use std::fs::File;
@@ -15,7 +15,8 @@ use std::os::unix::ffi::OsStrExt;
 /// Two sockets, and both ends of two pipes.
 const FILES_PER_IMAGE: usize = 6;
 const FILES_OF_LAUNCHER: usize = 16;
-const RANK_VARIABLES: [&str; 2] = ["PMI_RANK", "MPI_LOCALRANKID"];
+const RANK_VARIABLE: &str = "PMI_RANK";
+const LOCAL_RANK_VARIABLE: &str = "MPI_LOCALRANKID";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -23,6 +24,12 @@ pub enum StartError {
     Program(OsString, io::Error),
     #[error("{images} images need {needed} open files, and the limit is {limit} (ulimit -Hn)")]
     FileLimit { images: usize, needed: usize, limit: libc::rlim_t },
+    #[error("cannot find the working directory: {}", sys::reason(.0))]
+    OwnDirectory(io::Error),
+    #[error("cannot enter {:?}: {}", .0, sys::reason(.1))]
+    Directory(OsString, io::Error),
+    #[error("cannot run {program:?} to reach host {host}: {}", sys::reason(.error))]
+    Starter { host: String, program: OsString, error: io::Error },
     #[error("cannot start the images: {}", sys::reason(.0))]
     System(#[from] io::Error),
 }
@@ -49,27 +56,29 @@ pub fn open_standard_descriptors() -> io::Result<()> {
     Ok(())
 }
 
-pub fn start_images(host: &mut Host, job: &Job) -> Result<(), StartError> {
-    let images = job.images();
+pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
+    let images = share.images.len();
     let file_limit = raise_file_limit(images)?;
     let null = File::open("/dev/null")?;
     // Every image finds its sockets under the numbers of two descriptors that it does not inherit. These are low
     // enough for a shell's redirections and for `select`, and clash with none that the user passes on.
     let (pmi_fd, control_fd) = (host.poller.fd(), host.signals.fd.as_raw_fd());
-    let environment = shared_environment(&[
+    let mut environment = shared_environment(&[
         ("PMI_FD", pmi_fd as usize),
         (FD_VARIABLE, control_fd as usize),
-        ("PMI_SIZE", images),
+        ("PMI_SIZE", share.job_images),
         ("MPI_LOCALNRANKS", images),
         (HOST_CPUS_VARIABLE, job::available_cpus()),
     ])?;
-    let cpu_sets = if job.binding == Binding::Share { binding::cpu_sets(images) } else { Vec::new() };
+    environment.extend(c_strings(share.host.iter().map(|name| format!("{HOST_VARIABLE}={name}")))?);
+    let cpu_sets = if share.binding == Binding::Share { binding::cpu_sets(images) } else { Vec::new() };
 
-    for (rank, set) in job.set_of_each_rank().map(|index| &job.sets[index]).enumerate() {
-        let (link, [pmi, control]) = Link::new(rank, &host.poller)?;
-        let [output, error] = host.pipes.add(rank)?;
+    for (index, &(rank, set)) in share.images.iter().enumerate() {
+        let set = &share.sets[set];
+        let (link, [pmi, control]) = Link::new(index, &host.poller)?;
+        let [output, error] = host.pipes.add(index)?;
         let input = if rank == 0 { 0 } else { null.as_raw_fd() };
-        let own_environment = c_strings(RANK_VARIABLES.map(|name| format!("{name}={rank}")))?;
+        let own_environment = c_strings([format!("{RANK_VARIABLE}={rank}"), format!("{LOCAL_RANK_VARIABLE}={index}")])?;
         let name = set.program.as_bytes();
         let programs = c_strings([name, &[b"./", name].concat()])?;
         let plan = Plan {
@@ -83,7 +92,7 @@ pub fn start_images(host: &mut Host, job: &Job) -> Result<(), StartError> {
                 (pmi.as_raw_fd(), pmi_fd),
                 (control.as_raw_fd(), control_fd),
             ],
-            cpus: cpu_sets.get(rank),
+            cpus: cpu_sets.get(index),
             file_limit,
             signals: &host.signals,
         };
@@ -97,9 +106,9 @@ pub fn start_images(host: &mut Host, job: &Job) -> Result<(), StartError> {
     Ok(())
 }
 
-/// The launcher's environment with these settings, and without those that differ by rank.
+/// The launcher's environment with these settings, and without those that differ by rank or host.
 fn shared_environment(settings: &[(&str, usize)]) -> io::Result<Vec<CString>> {
-    let ours = || settings.iter().map(|(name, _)| name).chain(&RANK_VARIABLES);
+    let ours = || settings.iter().map(|(name, _)| name).chain(&[RANK_VARIABLE, LOCAL_RANK_VARIABLE, HOST_VARIABLE]);
     let inherited = std::env::vars_os().filter(|(name, _)| !ours().any(|own| name == own));
     let inherited = inherited.map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
     c_strings(inherited.chain(settings.iter().map(|(name, value)| format!("{name}={value}").into_bytes())))
@@ -111,14 +120,10 @@ fn c_strings(texts: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> io::Result<
 
 /// Returns the inherited limit, which is the one that images get.
 fn raise_file_limit(images: usize) -> Result<libc::rlimit, StartError> {
-    let mut inherited = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `inherited` is writable.
-    sys::check(unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut inherited) })?;
+    let inherited = sys::raise_file_limit()?;
     let (needed, limit) = (images * FILES_PER_IMAGE + FILES_OF_LAUNCHER, inherited.rlim_max);
     if needed as libc::rlim_t > limit {
         return Err(StartError::FileLimit { images, needed, limit });
     }
-    // SAFETY: the limit is readable.
-    sys::check(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit, rlim_max: limit }) })?;
     Ok(inherited)
 }

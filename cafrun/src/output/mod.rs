@@ -4,17 +4,27 @@ mod lines;
 mod sink;
 
 use crate::Rank;
+use crate::sys::Interest;
 use lines::Merger;
 use sink::Sink;
 use std::io;
-use std::os::fd::RawFd;
 use std::time::Instant;
 
 /// One stream of one image. Stream 0 is standard output, and the last is standard error.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Source {
     pub rank: Rank,
     pub stream: usize,
+}
+
+/// Where a host's output goes.
+pub trait Outlet {
+    /// Whether there is room for more from this source. Leaving it in its pipe is what bounds memory.
+    fn accepts(&self, source: Source) -> bool;
+    fn push(&mut self, source: Source, bytes: &[u8], now: Instant);
+    fn close(&mut self, source: Source, now: Instant);
+    /// What the outlet is waiting for, if anything.
+    fn interests(&self) -> Option<[Interest; 3]>;
 }
 
 pub struct Output {
@@ -32,19 +42,6 @@ impl Output {
 
     pub fn streams(&self) -> usize {
         self.streams.len()
-    }
-
-    /// Whether there is room for more from this source. Leaving it in its pipe is what bounds memory.
-    pub fn accepts(&self, source: Source) -> bool {
-        self.streams[source.stream].0.accepts(source.rank)
-    }
-
-    pub fn push(&mut self, source: Source, bytes: &[u8], now: Instant) {
-        self.streams[source.stream].0.push(source.rank, bytes, now);
-    }
-
-    pub fn close(&mut self, source: Source, now: Instant) {
-        self.streams[source.stream].0.close(source.rank, now);
     }
 
     /// Adds a line of the launcher's own to standard error.
@@ -69,9 +66,28 @@ impl Output {
         self.streams.iter().filter_map(|(merger, _)| merger.deadline()).min()
     }
 
-    /// If output waits for a reader, the descriptor of each stream that does, and -1 for the others.
-    pub fn blocked_on(&self) -> Option<[RawFd; 2]> {
-        let waiting = |stream| self.streams.get(stream).filter(|(merger, _): &&(Merger, _)| !merger.ready.is_empty());
-        Some([0, 1].map(|stream| waiting(stream).map_or(-1, |(_, sink)| sink.fd))).filter(|fds| fds != &[-1, -1])
+    /// Whether output waits for a reader.
+    pub fn is_blocked(&self) -> bool {
+        self.streams.iter().any(|(merger, _)| !merger.ready.is_empty())
+    }
+}
+
+impl Outlet for Output {
+    fn accepts(&self, source: Source) -> bool {
+        self.streams[source.stream].0.accepts(source.rank)
+    }
+
+    fn push(&mut self, source: Source, bytes: &[u8], now: Instant) {
+        self.streams[source.stream].0.push(source.rank, bytes, now);
+    }
+
+    fn close(&mut self, source: Source, now: Instant) {
+        self.streams[source.stream].0.close(source.rank, now);
+    }
+
+    fn interests(&self) -> Option<[Interest; 3]> {
+        let waiting = |stream: usize| self.streams.get(stream).filter(|(merger, _)| !merger.ready.is_empty());
+        let room = |stream| (waiting(stream).map_or(-1, |(_, sink)| sink.fd), libc::POLLOUT);
+        self.is_blocked().then(|| std::array::from_fn(room))
     }
 }
