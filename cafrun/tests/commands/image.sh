@@ -19,6 +19,7 @@ notice() {
 stopping() { notice 1 "$1"; }
 failing() { notice 2 0; }
 aborting() { notice 3 "$1"; }
+unreachable() { notice 7 "$1"; }
 
 # Prints the next notice from the launcher, or nothing once the launcher has gone.
 await_notice() {
@@ -28,6 +29,7 @@ await_notice() {
     4) echo terminate ;;
     5) echo "stopped $rank" ;;
     6) echo "failed $rank" ;;
+    8) echo finished ;;
     esac
 }
 

@@ -2,8 +2,11 @@
 
 mod compiler;
 mod endings;
+mod hosts;
 mod launch;
 mod output;
+mod placement;
 mod pmi;
+mod rigs;
 mod self_start;
 mod support;
