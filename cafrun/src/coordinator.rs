@@ -29,6 +29,7 @@ struct Image {
 
 pub struct Coordinator<'a> {
     hosts: &'a [NamedHost],
+    is_lost: Vec<bool>,
     images: Vec<Image>,
     pmi: pmi::Server,
     survive_failures: bool,
@@ -50,6 +51,7 @@ impl<'a> Coordinator<'a> {
     pub fn new(job: &'a Job) -> Self {
         Self {
             hosts: &job.hosts,
+            is_lost: vec![false; job.hosts.len()],
             images: vec![Image::default(); job.images()],
             pmi: pmi::Server::new(job),
             survive_failures: job.survive_failures,
@@ -156,12 +158,13 @@ impl<'a> Coordinator<'a> {
         }
     }
 
+    /// A host matters even after its images have exited, since their last output may be lost with it.
     fn lose(&mut self, host: usize, reason: &str) {
-        let NamedHost { name, ranks } = &self.hosts[host];
-        let victims: Vec<_> = ranks.iter().copied().filter(|&rank| !self.images[rank].exited).collect();
-        if victims.is_empty() || self.is_terminating() {
+        if std::mem::replace(&mut self.is_lost[host], true) || self.is_terminating() {
             return;
         }
+        let NamedHost { name, ranks } = &self.hosts[host];
+        let victims: Vec<_> = ranks.iter().copied().filter(|&rank| !self.images[rank].exited).collect();
         victims.iter().for_each(|&rank| self.mark_exited(rank));
         if self.survives(LOST_HOST_STATUS, format!("lost host {name}: {reason}")) {
             self.orders.push(Order::Abandon(host));

@@ -64,6 +64,7 @@ unsafe fn serve(uplink: &mut Uplink) -> Result<(), Interruption> {
         }
         Err(error) => uplink.send(&ToRoot::CannotStart(error.status(), error.to_string())),
     }
+    uplink.send(&ToRoot::Done);
     Ok(uplink.finish()?)
 }
 

@@ -1,5 +1,6 @@
 //! The images' environment is the root's, except for the variables that describe a host or a login on it.
 
+use crate::placement::slurm;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
@@ -32,14 +33,18 @@ const HOST_SPECIFIC: &[&str] = &[
     "XDG_RUNTIME_DIR",
     "XDG_SESSION_*",
 ];
+/// Slurm sets these for each node. Elsewhere they are the user's choice.
+const ALLOCATED_GPUS: &[&str] =
+    &["CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"];
 
 fn travels(name: &OsStr) -> bool {
     let name = name.as_bytes();
     let matches = |pattern: &&str| {
         pattern.strip_suffix('*').map_or(name == pattern.as_bytes(), |s| name.starts_with(s.as_bytes()))
     };
+    let is_allocated = ALLOCATED_GPUS.iter().any(matches) && slurm::is_in_allocation();
     // A name that starts with `=` can be inherited, but not set.
-    !name.contains(&b'=') && !HOST_SPECIFIC.iter().any(matches)
+    !name.contains(&b'=') && !HOST_SPECIFIC.iter().any(matches) && !is_allocated
 }
 
 pub fn exported() -> Vec<(OsString, OsString)> {

@@ -47,6 +47,8 @@ pub enum ToRoot {
     Output(Source, Vec<u8>),
     OutputClosed(Source),
     InputTaken,
+    /// All output has been sent.
+    Done,
 }
 
 wire_struct!(Source { rank, stream });
@@ -73,4 +75,5 @@ wire_enum!(ToRoot {
     6 => Output(source, text),
     7 => OutputClosed(source),
     8 => InputTaken,
+    9 => Done,
 });

@@ -49,6 +49,8 @@ enum Stage {
     Running,
     /// It has been told to exit. Only its output still counts.
     Ending,
+    /// Its last output has arrived, so the end of its connection is no loss.
+    Done,
 }
 
 impl<'a> Cluster<'a> {
@@ -108,6 +110,7 @@ impl<'a> Cluster<'a> {
         match message {
             ToRoot::Output(local, bytes) => self.backlog.push(source(local)?, &bytes, output),
             ToRoot::OutputClosed(local) => self.backlog.close(source(local)?, output),
+            ToRoot::Done => (agent.stage, agent.running) = (Stage::Done, 0),
             _ if agent.stage == Stage::Ending => {}
             ToRoot::Hello(version) if version == VERSION => agent.stage = Stage::Ready,
             ToRoot::Hello(version) => {
@@ -152,13 +155,13 @@ impl<'a> Cluster<'a> {
                 let reason = format!("cannot start on host {}: {reason}", named.name);
                 events.push(Event::CannotStart { status: 1, reason });
             }
-            Stage::Running => events.push(Event::HostLost { host, reason }),
-            Stage::Ending => {}
+            Stage::Running | Stage::Ending => events.push(Event::HostLost { host, reason }),
+            Stage::Done => {}
         }
         if let Some(connection) = agent.connection.take().filter(|_| agent.running > 0) {
             connection.kill();
         }
-        (agent.stage, agent.running) = (Stage::Ending, 0);
+        (agent.stage, agent.running) = (Stage::Done, 0);
         for &rank in &named.ranks {
             (0..self.streams).for_each(|stream| self.backlog.close(Source { rank, stream }, output));
         }
@@ -198,7 +201,7 @@ impl Agent {
                 }
                 self.send(&ToAgent::End);
             }
-            Stage::Ending => {}
+            Stage::Ending | Stage::Done => return,
         }
         (self.stage, self.running) = (Stage::Ending, 0);
     }

@@ -128,6 +128,13 @@ fn an_error_or_a_lost_host_leaves_no_process() {
 }
 
 #[test]
+fn a_host_that_is_lost_after_its_images_is_still_named() {
+    let script = "if image 2; then (sleep 0.5; kill -9 $PPID) & else sleep 100; fi";
+    let error = "cafrun: lost host b: its agent has ended\n";
+    assert_eq!(run(&mut spread("-hosts a:1,b:1", script)), outcome(1, "", error));
+}
+
+#[test]
 fn a_lost_host_can_be_survived() {
     for (cause, reason) in [
         ("if image 3; then kill -9 $PPID; fi", "its agent has ended"),

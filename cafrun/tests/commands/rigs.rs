@@ -22,7 +22,7 @@ fn check(rig: &str, script: &str, expected: (i32, String, String)) {
     let result = run(command.current_dir(&directory).stdin(Stdio::null()));
     if result.0 == CANNOT_MAKE_RIG {
         // The test harness would swallow `eprintln!`.
-        write!(io::stderr(), "skipped: {}", result.2).unwrap();
+        io::stderr().write_all(format!("skipped: {}", result.2).as_bytes()).unwrap();
         assert!(std::env::var_os("CI").is_none(), "CI must be able to make every rig");
     } else {
         assert_eq!(result, expected);
