@@ -3,6 +3,7 @@
 //! Each image allocates its part on its own, so the parts have different addresses, which the window then exchanges.
 
 use std::alloc::Layout;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,8 +12,8 @@ use mpi_core::section::Section;
 use mpi_core::{Operation, Rank, Signature, Window, World, heap};
 
 use crate::error::{Error, Result, image_number, stat};
-use crate::malloc;
 use crate::team::{self, Image, Team};
+use crate::{malloc, transfer};
 
 /// Coarrays start on a cache line of their own, so that a lock or a counter never shares one with other data.
 const ALIGNMENT: usize = 64;
@@ -68,12 +69,12 @@ unsafe impl Send for Coarray {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Coarray {}
 
-/// The bytes of all coarrays that this image has, times the images that have each.
+/// The bytes of all coarrays that this image has, times the images of this host that have each.
 static TOTAL_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// Pages are only taken when they are touched, so without this check an impossible size would seem to succeed.
 pub fn check_fits(bytes: usize) -> Result<()> {
-    let images = team::current().members().len();
+    let images = team::current().communicator.local_size();
     let total = TOTAL_BYTES.load(Relaxed).saturating_add(bytes.saturating_mul(images));
     if total > SURELY_AVAILABLE && total > heap::memory_limit() {
         let limit = heap::memory_limit();
@@ -96,7 +97,7 @@ impl Coarray {
     pub fn new(memory: Memory, address: usize, bytes: usize) -> Self {
         let team = team::current();
         let world = team.communicator.world();
-        TOTAL_BYTES.fetch_add(bytes * team.members().len(), Relaxed);
+        TOTAL_BYTES.fetch_add(bytes * team.communicator.local_size(), Relaxed);
         Self { window: Window::new(world, address, bytes), world, team, _memory: memory }
     }
 
@@ -119,6 +120,33 @@ impl Coarray {
     pub fn mapped_part(&self, image: Image) -> Option<(Rank, usize)> {
         let rank = team::current_member(image)?;
         Some((rank, self.window.mapped_base(rank)?))
+    }
+
+    /// The part that starts at `base`.
+    #[inline]
+    pub fn object(&self, base: usize) -> Range<usize> {
+        base..base + self.window.bytes()
+    }
+
+    /// Gets or puts `bytes` at `offset` on an image that loads and stores do not reach. `None` leaves anything unusual,
+    /// errors too, to the general way.
+    ///
+    /// # Safety
+    /// `local` holds `bytes`.
+    #[inline]
+    pub unsafe fn move_distant(
+        &self,
+        image: Image,
+        offset: usize,
+        local: usize,
+        bytes: usize,
+        is_get: bool,
+    ) -> Option<()> {
+        let rank =
+            team::current_member(image).filter(|&rank| !self.world.is_local(rank) && self.holds(offset, bytes))?;
+        let base = self.window.base(rank)?;
+        // SAFETY: the bytes lie within the coarray, and the caller vouches for the others.
+        unsafe { transfer::move_run(self.world, rank, base + offset, self.object(base), (local, bytes), is_get) }
     }
 
     #[inline]
@@ -170,7 +198,7 @@ impl Coarray {
 impl Drop for Coarray {
     fn drop(&mut self) {
         if !matches!(self._memory, Memory::Borrowed) {
-            TOTAL_BYTES.fetch_sub(self.window.bytes() * self.team.members().len(), Relaxed);
+            TOTAL_BYTES.fetch_sub(self.window.bytes() * self.team.communicator.local_size(), Relaxed);
         }
     }
 }

@@ -65,6 +65,10 @@ impl From<mpi_core::Error> for Error {
                 image_number(rank),
                 describe(theirs)
             )),
+            BadAddress { rank, address: 0 } => Self::invalid(format_args!(
+                "an earlier put to image {} was out of bounds, or to a component that is not allocated",
+                image_number(rank)
+            )),
             BadAddress { rank, address } => Self::invalid(format_args!(
                 "image {} has no data at address {address:#x}: is the component allocated or associated?",
                 image_number(rank)

@@ -1,8 +1,7 @@
 //! The SYNC statements (Fortran 2018, 11.6.3 to 11.6.6).
 
-use std::sync::atomic::{Ordering, fence};
-
 use crate::error::{Error, Result};
+use crate::runtime::world;
 use crate::team::{self, Image, Team};
 
 #[inline]
@@ -10,11 +9,9 @@ pub fn all() -> Result<()> {
     Ok(team::current().communicator.barrier()?)
 }
 
-/// The atomic subroutines are sequentially consistent, so this need only keep other accesses on their side of one.
 #[inline]
 pub fn memory() -> Result<()> {
-    fence(Ordering::AcqRel);
-    Ok(())
+    Ok(world().order_memory()?)
 }
 
 /// `None` stands for `*`.

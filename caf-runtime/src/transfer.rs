@@ -1,5 +1,7 @@
 //! Coindexed assignment: one engine for gets, puts and copies between two other images (Fortran 2018, 10.2.1).
 
+use std::ops::Range;
+
 use mpi_core::section::{self, Section};
 use mpi_core::{Rank, World};
 
@@ -13,6 +15,43 @@ pub struct Operand<'a> {
     pub rank: Rank,
     pub section: &'a Section,
     pub element: Element,
+    /// The start and the end of the array or coarray that the elements are part of.
+    pub object: [usize; 2],
+}
+
+impl<'a> Operand<'a> {
+    #[inline]
+    pub fn local(world: &World, section: &'a Section, element: Element) -> Self {
+        Self { rank: world.rank(), section, element, object: [0; 2] }
+    }
+
+    unsafe fn get(&self, world: &World, to: *mut u8) -> Result<()> {
+        // SAFETY: the caller vouches for both.
+        Ok(unsafe { world.get_within(self.rank, self.section, to, self.object[0]..self.object[1]) }?)
+    }
+}
+
+/// Gets or puts consecutive bytes at `address` of `rank`, which lie within `object`. An error gives `None`.
+///
+/// # Safety
+/// As for [`assign`].
+#[inline]
+pub unsafe fn move_run(
+    world: &World,
+    rank: Rank,
+    address: usize,
+    object: Range<usize>,
+    (local, bytes): (usize, usize),
+    is_get: bool,
+) -> Option<()> {
+    let local = std::ptr::NonNull::new(local as *mut u8)?.as_ptr();
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        match is_get {
+            true => world.read(rank, address, std::slice::from_raw_parts_mut(local, bytes), object).ok(),
+            false => world.write(rank, address, std::slice::from_raw_parts(local, bytes)).ok(),
+        }
+    }
 }
 
 /// Room for consecutive elements, aligned for any type.
@@ -79,13 +118,13 @@ unsafe fn assign_through_buffers(
     // SAFETY: the caller vouches for both sections, and each buffer is made for the section that it is used with.
     unsafe {
         if as_is && to_mapped && to.section.is_contiguous() && to.rank != from.rank {
-            return Ok(world.get(from.rank, from.section, to.section.address() as *mut u8)?);
+            return from.get(world, to.section.address() as *mut u8);
         }
         let fetched;
         let mut from = from;
         if !from_mapped || to.rank == from.rank {
             fetched = Buffer::new(from.section.item(), from.section.count())?;
-            world.get(from.rank, from.section, fetched.address())?;
+            from.get(world, fetched.address())?;
             from.section = &fetched.section;
         }
         if to_mapped {

@@ -4,9 +4,11 @@
 //! |---|---|---|
 //! | `CAF_TEST_PREFIX` | The installed tree | This checkout, installed in its target directory |
 //! | `CAF_TEST_COMPILERS` | Compilers, separated by colons | `gfortran` |
+//! | `CAF_TEST_LIBFABRIC` | A folder with another `libfabric.so.1`, which then runs most network tests | The system's |
 //! | `CAF_TEST_SECONDS` | How long a command may take before it counts as hung | 180 |
 
 mod job;
+mod layout;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -14,6 +16,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 pub use job::{Job, Outcome, eventually, is_alive, run};
+pub use layout::{Layout, layouts, use_other_libfabric};
 use tempfile::TempDir;
 
 pub fn root() -> &'static Path {

@@ -1,11 +1,11 @@
-//! Runs every program in `programs/` with every compiler. Comments at the start of a program say how:
+//! Runs every program in `programs/` with every compiler, in every [`Layout`]. Comments at the start of a program say how:
 //!
 //! | Comment | Meaning | Default |
 //! |---|---|---|
 //! | `! images: 2 5` | The numbers of images | 1, 3, and more than there are cores |
 //! | `! gfortran: 12+` or `11-14` | The compilers that can build it | All |
 //! | `! flags: -fopenmp` | More compiler flags | |
-//! | `! also: NAME=value ...` | Runs it again with these variables. It may be repeated. | |
+//! | `! also: NAME=value ...` | Runs it again on one host with these variables. It may be repeated. | |
 //! | `! case: WORD -> 1: text` | With the argument `WORD`, it ends with that status and prints that text. It may be repeated, and ` ... ` in the text matches anything. | With no argument, it ends with status 0 and prints `ok` |
 //!
 //! A file `NAME.stdin` beside `NAME.f90` is its input.
@@ -13,7 +13,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use fortran_tests::{Compiler, Job, Outcome, compilers, root};
+use fortran_tests::{Compiler, Job, Layout, Outcome, compilers, layouts, root};
 use libtest_mimic::{Arguments, Trial};
 
 #[derive(Clone)]
@@ -47,10 +47,11 @@ impl Source {
     fn test(&self, compiler: &Compiler) {
         let program = compiler.build(&self.path, &self.words("flags"));
         let input = Some(self.path.with_extension("stdin")).filter(|path| path.exists()).unwrap_or("/dev/null".into());
-        for variables in [""].into_iter().chain(self.values("also")) {
-            for images in self.image_counts() {
+        let on_one_host = self.values("also").map(|variables| (Layout::OneHost, variables));
+        for (layout, variables) in layouts(compiler).map(|layout| (layout, "")).chain(on_one_host) {
+            for images in layout.pick(&self.image_counts()) {
                 let run = |argument: Option<&str>| {
-                    let mut command = program.on(images);
+                    let mut command = layout.command(&program, images);
                     command.args(argument).envs(variables.split_whitespace().filter_map(|word| word.split_once('=')));
                     Job::with_input(&mut command, File::open(&input).unwrap()).finish()
                 };
@@ -96,5 +97,8 @@ fn main() {
             }
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    let mut arguments = Arguments::from_args();
+    // Jobs on a network spend much of their short lives asleep.
+    arguments.test_threads.get_or_insert(std::thread::available_parallelism().map_or(1, usize::from) + 2);
+    libtest_mimic::run(&arguments, trials).exit();
 }

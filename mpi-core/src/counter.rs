@@ -3,6 +3,10 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use crate::message::Kind;
+use crate::network::Debt;
+use crate::wire::unpack;
+use crate::word::checked_word;
 use crate::{Rank, Result, Update, World};
 
 impl World {
@@ -12,21 +16,28 @@ impl World {
     /// As for [`Self::update`].
     #[inline]
     pub unsafe fn signal(&self, rank: Rank, address: usize) -> Result<()> {
+        self.release_debts(Debt::Data, Some(rank))?;
+        let Some(slot) = self.placement.slot_of(rank) else {
+            return self.notify(rank, Kind::Signal, &[&address.to_ne_bytes()], Debt::Signal);
+        };
         // SAFETY: the caller vouches for the word. ORDERING(counter): the update releases.
         unsafe { self.update(rank, address, Update::Add(1))? };
-        self.host.wake_after_update(rank.index());
+        self.host.wake_after_update(slot);
         Ok(())
     }
 
     /// Waits until `counter` has reached `wanted`, and subtracts that. It fails if no other process is left to signal.
     #[inline]
     pub fn take_signals(&self, counter: &AtomicU32, wanted: u32) -> Result<()> {
-        self.wait(|| {
+        self.end_segment();
+        let outcome = self.wait(|| {
             let deserted = self.has_departures().then(|| self.desertion()).flatten();
             // ORDERING(counter): all updates are read-modify-writes, so this acquires from every signal that it counts.
             let taken = counter.fetch_update(Acquire, Relaxed, |count| count.checked_sub(wanted)).is_ok();
             if taken { Some(Ok(())) } else { deserted.map(Err) }
-        })
+        });
+        self.acquire();
+        outcome
     }
 
     /// How the last of the other processes left, if all have.
@@ -35,4 +46,11 @@ impl World {
         let mut others = self.ranks().filter(|&rank| rank != self.rank());
         others.try_fold(None, |_, rank| self.check_running(rank).err().map(Some))?
     }
+}
+
+pub(crate) fn serve_signal(request: &[u8]) -> Option<Vec<u8>> {
+    let ([address], _) = unpack(request)?;
+    // ORDERING(counter)
+    Update::Add(1).apply(checked_word(address)?);
+    Some(Vec::new())
 }

@@ -18,7 +18,15 @@ pub const WIDE_REAL: Setting = Setting { name: "CAF_WIDE_REAL", choices: &["auto
 pub const GFORTRAN: Setting =
     Setting { name: "CAF_GFORTRAN_VERSION", choices: &["auto", "11", "12", "13", "14", "15", "16"] };
 
-pub const ALL: [Setting; 4] = [HEAP, PRIVATE_ACCESS, WIDE_REAL, GFORTRAN];
+/// Whether each process counts as a host of its own.
+pub const TRANSPORT: Setting = Setting { name: "CAF_TRANSPORT", choices: &["auto", "fabric"] };
+/// A need of other libfabric providers to meet, although this one lacks it.
+pub const FABRIC_TEST: Setting = Setting {
+    name: "CAF_FABRIC_TEST",
+    choices: &["none", "registration", "provider-keys", "endpoint", "short", "no-wait", "disorder", "all"],
+};
+
+pub const ALL: [Setting; 6] = [HEAP, PRIVATE_ACCESS, WIDE_REAL, GFORTRAN, TRANSPORT, FABRIC_TEST];
 
 impl Setting {
     pub fn get(&self) -> io::Result<&'static str> {

@@ -17,12 +17,23 @@ const OVERSUBSCRIBED_AWAKE_NANOS: u64 = 500_000;
 /// core back as soon as it was woken, so yielding is avoided for a multiple of the time lost.
 const LOST_SLICE_NANOS: u64 = 700_000;
 
-/// Nanoseconds on a clock that all processes of the host share.
-pub fn now() -> u64 {
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// Nanoseconds on a clock that all processes of the host share.
+pub fn now() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC)
+}
+
+/// As [`now`], quicker to read and up to some milliseconds behind.
+#[inline]
+pub fn coarse_now() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC_COARSE)
 }
 
 /// What this process knows about competition for its core.
@@ -105,7 +116,11 @@ impl Waiter<'_> {
         }
         let (bell, bit) = (&world.host.bells()[world.host.slot() / Bell::LISTENERS], Bell::bit(world.host.slot()));
         if let Some(ticket) = self.ticket.take() {
-            return bell.sleep(ticket, bit);
+            let sleep = || bell.sleep(ticket, bit);
+            return match world.network.get() {
+                Some(network) => network.while_watched(world, sleep),
+                None => sleep(),
+            };
         }
         let now = now();
         if self.since == 0 {
@@ -128,7 +143,8 @@ impl Waiter<'_> {
 impl World {
     #[inline]
     fn spins_per_look(&self) -> u32 {
-        if self.pace.oversubscribed { 0 } else { SPINS_PER_LOOK }
+        // Polling the network takes as long as a round of spins.
+        if self.pace.oversubscribed || self.network.get().is_some() { 0 } else { SPINS_PER_LOOK }
     }
 
     #[inline]
@@ -157,9 +173,16 @@ impl World {
         }
     }
 
+    pub(crate) fn wake_own_threads(&self) {
+        self.host.wake(self.host.slot());
+    }
+
     /// For a caller that seems to poll in a loop of its own: lets the process that it waits for have the core.
     pub fn relax(&self) {
         self.exit_if_aborted();
+        if self.network.get().is_some() && self.collect_mail() {
+            self.serve_requests();
+        }
         if self.pace.oversubscribed {
             std::thread::yield_now();
         }

@@ -3,6 +3,18 @@
 const WORD: usize = size_of::<usize>();
 const ALIGNMENT: usize = 16;
 
+#[inline]
+pub fn pack<const N: usize>(words: [usize; N]) -> [[u8; WORD]; N] {
+    words.map(usize::to_ne_bytes)
+}
+
+/// The first words of `bytes` and the rest, if there are that many.
+#[inline]
+pub fn unpack<const N: usize>(bytes: &[u8]) -> Option<([usize; N], &[u8])> {
+    let (words, rest) = bytes.split_at_checked(N * WORD)?;
+    Some((std::array::from_fn(|index| usize::from_ne_bytes(words.as_chunks().0[index])), rest))
+}
+
 #[derive(Default)]
 pub struct Writer(Vec<u8>);
 
@@ -10,7 +22,7 @@ impl Writer {
     #[inline]
     pub fn words<const N: usize>(&mut self, words: [usize; N]) {
         self.0.reserve(if self.0.is_empty() { 256 } else { N * WORD });
-        self.0.extend_from_slice(words.map(usize::to_ne_bytes).as_flattened());
+        self.0.extend_from_slice(pack(words).as_flattened());
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) {
@@ -18,13 +30,18 @@ impl Writer {
         unsafe { self.filled(bytes.len(), |room| room.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())) }
     }
 
+    /// Prepares for `count` bytes that end the message, and that the caller sends from where they are.
+    pub fn announce_bytes(&mut self, count: usize) {
+        self.words([count]);
+        self.0.resize(self.0.len().next_multiple_of(ALIGNMENT), 0);
+    }
+
     /// Appends `count` bytes, which `fill` writes in place.
     ///
     /// # Safety
     /// `fill` writes all of them, and no more.
     pub unsafe fn filled(&mut self, count: usize, fill: impl FnOnce(*mut u8)) {
-        self.words([count]);
-        self.0.resize(self.0.len().next_multiple_of(ALIGNMENT), 0);
+        self.announce_bytes(count);
         self.0.reserve(count);
         fill(self.0.spare_capacity_mut().as_mut_ptr().cast());
         // SAFETY: the caller has initialised them.
@@ -59,8 +76,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn words<const N: usize>(&mut self) -> [usize; N] {
-        let (words, _) = self.take(N * WORD).as_chunks();
-        std::array::from_fn(|index| usize::from_ne_bytes(words[index]))
+        unpack(self.take(N * WORD)).expect("that many were taken").0
     }
 
     pub fn bytes(&mut self) -> &'a [u8] {

@@ -4,7 +4,9 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
 use crate::message::Kind;
-use crate::{Rank, Result, World};
+use crate::section::Section;
+use crate::wire::{pack, unpack};
+use crate::{Error, Rank, Result, World, rma};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Update {
@@ -66,6 +68,7 @@ impl World {
     /// The word is aligned memory of `rank`, and nobody accesses it meanwhile except atomically.
     #[inline]
     pub unsafe fn update(&self, rank: Rank, address: usize, update: Update) -> Result<u32> {
+        self.settle_stragglers(rank)?;
         if self.is_mapped(rank, address, size_of::<u32>()) {
             // SAFETY: the caller vouches for the word.
             return Ok(update.apply(unsafe { AtomicU32::from_ptr(address as *mut u32) }));
@@ -75,16 +78,21 @@ impl World {
 
     #[cold]
     fn ask_owner_to_update(&self, rank: Rank, address: usize, update: Update) -> Result<u32> {
-        let request = [&address.to_ne_bytes(), update.encode().map(u32::to_ne_bytes).as_flattened()].concat();
-        let reply = self.request(rank, Kind::Update, &request)?;
-        Ok(u32::from_ne_bytes(*reply.first_chunk().expect("the reply is a word")))
+        let [code, value, new] = update.encode().map(|word| word as usize);
+        let reply = self.request(rank, Kind::Update, pack([address, code, value, new]).as_flattened())?;
+        self.network_to(rank).inspect(|network| network.forget(rank, address..address + size_of::<u32>()));
+        reply.first_chunk().map(|word| u32::from_ne_bytes(*word)).ok_or(Error::BadAddress { rank, address })
     }
 }
 
-pub(crate) fn serve_update(request: &[u8]) -> Vec<u8> {
-    let (address, operands) = request.split_first_chunk().expect("an address was sent");
-    let update = Update::decode(std::array::from_fn(|index| u32::from_ne_bytes(operands.as_chunks().0[index])));
-    // SAFETY: a process of this job vouches for the word.
-    let word = unsafe { AtomicU32::from_ptr(usize::from_ne_bytes(*address) as *mut u32) };
-    update.apply(word).to_ne_bytes().to_vec()
+/// The word at an address that another process has sent.
+pub(crate) fn checked_word(address: usize) -> Option<&'static AtomicU32> {
+    rma::checked(&Section::scalar(address, size_of::<u32>()), rma::Use::Write).filter(|_| address.is_multiple_of(4))?;
+    // SAFETY: it is aligned memory of this process, and a process of this job vouches for its use.
+    Some(unsafe { AtomicU32::from_ptr(address as *mut u32) })
+}
+
+pub(crate) fn serve_update(request: &[u8]) -> Option<Vec<u8>> {
+    let ([address, code, value, new], _) = unpack(request)?;
+    Some(Update::decode([code, value, new].map(|word| word as u32)).apply(checked_word(address)?).to_ne_bytes().into())
 }

@@ -1,14 +1,18 @@
 //! This process's membership of its job.
 
 use std::os::fd::OwnedFd;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
-use crate::bootstrap::{self, Launch};
+use crate::bootstrap::{self, Launch, Launcher};
+use crate::collective::Registers;
 use crate::host::{Host, Region};
+use crate::lock::DistantLocks;
 use crate::message::PostOffice;
+use crate::network::Network;
+use crate::placement::Placement;
 use crate::rma::KernelCopier;
 use crate::wait::Pace;
 use crate::{Communicator, service};
@@ -36,42 +40,63 @@ pub struct World {
     size: usize,
     everyone: OnceLock<Communicator>,
     pub(crate) pid: u32,
+    pub(crate) placement: Placement,
     pub(crate) host: Host,
     pub(crate) region: Region,
+    /// Only in a job of several hosts.
+    pub(crate) network: OnceLock<Box<Network>>,
     pub(crate) pace: Pace,
     pub(crate) post: PostOffice,
     /// By rank, how often this process has synchronised with that one alone.
     pub(crate) meetings: Box<[AtomicU32]>,
+    pub(crate) registers: Registers,
+    pub(crate) locks: DistantLocks,
     pub(crate) copier: KernelCopier,
     /// The socket to our own supervisor, if it started this process.
     pub(crate) control: Option<OwnedFd>,
+    pub(crate) launcher: Option<Arc<dyn Launcher>>,
+    /// Whether the launcher has said that every process has left.
+    pub(crate) is_finished: AtomicBool,
 }
 
 impl World {
     /// Meets the job's other processes. A process does this once.
     pub fn join(launch: Option<Launch>) -> io::Result<&'static Self> {
-        let mut launch = launch.unwrap_or_else(Launch::alone);
-        let host = bootstrap::meet(&mut launch)?;
+        let launch = launch.unwrap_or_else(Launch::alone);
+        let (placement, host, mut connection) = bootstrap::meet(&launch)?;
         let world: &Self = Box::leak(Box::new(Self {
             rank: launch.rank,
             size: launch.size,
             everyone: OnceLock::new(),
             pid: std::process::id(),
             region: Region::default(),
-            pace: Pace::new(host.size()),
+            network: OnceLock::new(),
+            pace: Pace::new(placement.on_this_machine),
             post: PostOffice::default(),
             meetings: (0..launch.size).map(|_| AtomicU32::new(0)).collect(),
+            registers: Registers::default(),
+            locks: DistantLocks::default(),
             copier: KernelCopier::new(&host, launch.control.is_some())?,
             control: launch.control,
+            launcher: launch.launcher,
+            is_finished: AtomicBool::new(false),
+            placement,
             host,
         }));
-        world.everyone.get_or_init(|| Communicator::of_job(world));
         if world.size > 1 {
-            service::start(world)?;
-            world.region.map(&world.host, world.communicator())?;
+            service::start(world, connection.as_mut().and_then(|connection| connection.lifeline.take()))?;
         } else {
             world.die_with_supervisor(true);
         }
+        let mut everyone = Communicator::of_host(world);
+        world.region.map(&world.host, &everyone)?;
+        if let Some(connection) = connection {
+            everyone = Communicator::of_job(&everyone).map_err(io::Error::other)?;
+            let network = Network::new(connection.endpoint, world.host.cards(), world.rank, connection.secret)?;
+            world.network.get_or_init(|| Box::new(network));
+            world.ring_doorbell(world.rank);
+        }
+        world.everyone.get_or_init(|| everyone);
         Ok(world)
     }
 
@@ -87,6 +112,17 @@ impl World {
 
     pub fn ranks(&self) -> impl Iterator<Item = Rank> + use<> {
         (0..self.size as u32).map(Rank)
+    }
+
+    /// Whether `rank` shares this process's host.
+    #[inline]
+    pub fn is_local(&self, rank: Rank) -> bool {
+        self.placement.slot_of(rank).is_some()
+    }
+
+    /// The processes of this host, in rank order.
+    pub fn neighbours(&self) -> &[Rank] {
+        &self.placement.neighbours
     }
 
     /// A random number that is the same in all processes of the job.

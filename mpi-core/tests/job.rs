@@ -63,7 +63,7 @@ fn locks_and_counters(world: &'static World) {
         for _ in 0..50 {
             assert_eq!(world.lock(Rank(0), lock, true), Ok(Locked::Acquired));
             let mut bytes = [0; 4];
-            world.read(Rank(0), total, &mut bytes).unwrap();
+            world.read(Rank(0), total, &mut bytes, base..base + 12).unwrap();
             world.write(Rank(0), total, &(u32::from_ne_bytes(bytes) + 1).to_ne_bytes()).unwrap();
             world.unlock(Rank(0), lock).unwrap();
         }
@@ -148,9 +148,12 @@ fn main() {
     }
     let trial = |(name, _): Scenario| {
         Trial::test(name, move || {
-            for processes in ["1", "3", "10"] {
+            for (processes, transport) in
+                [("1", "auto"), ("3", "auto"), ("10", "auto"), ("2", "fabric"), ("7", "fabric")]
+            {
                 let mut job = Command::new(std::env::current_exe()?);
-                let ended = job.env(SCENARIO, name).env("CAF_NUM_IMAGES", processes).output()?;
+                job.env(SCENARIO, name).env("CAF_NUM_IMAGES", processes).env("CAF_TRANSPORT", transport);
+                let ended = job.output()?;
                 assert!(ended.status.success(), "{job:?}\n{}", String::from_utf8_lossy(&ended.stderr));
             }
             Ok(())

@@ -9,7 +9,7 @@ use super::descriptor::{Descriptor, triplet_count};
 use super::teams::{Selector, TeamValue};
 use super::tiers::{require, tiered};
 use super::token::Token;
-use crate::element::{Class, Element};
+use crate::element::Class;
 use crate::error::Result;
 use crate::runtime::world;
 use crate::status::Status;
@@ -40,9 +40,9 @@ struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    /// The rank and the elements, which are checked to lie within the coarray.
+    /// The elements, which are checked to lie within the coarray.
     #[inline(always)]
-    unsafe fn resolve(&self, section: &mut Section, is_empty: bool) -> Result<(Rank, Element)> {
+    unsafe fn resolve<'s>(&self, section: &'s mut Section, is_empty: bool) -> Result<Operand<'s>> {
         // SAFETY: the caller passes on a token of the ABI.
         let registered = unsafe { self.token.get() }?;
         let (coarray, rank) = (&registered.coarray, self.selector.rank_of(self.image)?);
@@ -60,7 +60,7 @@ impl Remote<'_> {
             unsafe { self.push_subscripts(section) };
         }
         coarray.check_bounds(rank, section)?;
-        Ok((rank, element))
+        Ok(Operand { rank, section, element, object: [base, base + coarray.window.bytes()] })
     }
 
     unsafe fn push_subscripts(&self, section: &mut Section) {
@@ -90,13 +90,12 @@ impl Remote<'_> {
         let (world, mut section) = (world(), self.start());
         let mut local_section = Section::scalar(local.header().data, local.header().element_bytes);
         local.push_dimensions(&mut local_section, local.span());
-        let local = Operand { rank: world.rank(), section: &local_section, element: local.element(local_kind) };
+        let local = Operand::local(world, &local_section, local.element(local_kind));
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
-            let outcome = self.resolve(&mut section, local_section.count() == 0).and_then(|(rank, element)| {
-                let remote = Operand { rank, section: &section, element };
+            let outcome = self.resolve(&mut section, local_section.count() == 0).and_then(|remote| {
                 if is_get { transfer::assign(world, local, remote) } else { transfer::assign(world, remote, local) }?;
-                Ok([rank])
+                Ok([remote.rank])
             });
             report(world, if is_get { GET } else { PUT }, stat, outcome);
         }
@@ -151,6 +150,10 @@ tiered! {
         move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes);
         Some(())
     } else {
+        require(stat.is_null())?;
+        let bytes = common_bytes::<0>(to, descriptor, [kind, to_kind])?;
+        token.peek()?.coarray.move_distant(Image(image), offset, to.header().data, bytes, true)
+    } else {
         Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind }
             .transfer(to, to_kind, true, stat)
     }
@@ -171,6 +174,10 @@ tiered! {
         let bytes = common_bytes::<1>(from, descriptor, [kind, from_kind])?;
         move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes);
         Some(())
+    } else {
+        require(stat.is_null() && team.is_none())?;
+        let bytes = common_bytes::<0>(from, descriptor, [kind, from_kind])?;
+        token.peek()?.coarray.move_distant(Image(image), offset, from.header().data, bytes, false)
     } else {
         Remote { token, offset, image: Image(image), selector: Selector(team, None), descriptor, subscripts, kind }
             .transfer(from, from_kind, false, stat)
@@ -209,11 +216,9 @@ unsafe extern "C" fn _gfortran_caf_sendget(
     let (world, mut to_section, mut from_section) = (world(), to.start(), from.start());
     // SAFETY: the ABI.
     unsafe {
-        let outcome = to.resolve(&mut to_section, is_empty).and_then(|(rank, element)| {
-            let to = Operand { rank, section: &to_section, element };
-            let (rank, element) = from.resolve(&mut from_section, is_empty)?;
-            transfer::assign(world, to, Operand { rank, section: &from_section, element })?;
-            Ok([to.rank, rank])
+        let outcome = to.resolve(&mut to_section, is_empty).and_then(|to| {
+            let from = from.resolve(&mut from_section, is_empty)?;
+            transfer::assign(world, to, from).map(|()| [to.rank, from.rank])
         });
         report(world, COPY, stat, outcome);
     }

@@ -1,6 +1,6 @@
 ! CO_SUM, CO_MIN, CO_MAX and CO_BROADCAST of every type and kind, on sizes either side of each change of algorithm.
 ! images: 1 3 6 11
-! flags: -ffree-line-length-none -Wno-conversion
+! flags: -O0 -ffree-line-length-none -Wno-conversion
 program intrinsic
   use checks
   implicit none

@@ -1,74 +1,124 @@
 //! How the processes of a job find each other. They inherit nothing but a connection to their launcher.
 
+mod census;
 mod handover;
+mod launch;
+mod launcher;
 mod pmi;
+mod pmix;
 
-use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
-use std::str::FromStr;
+use std::net::{IpAddr, Ipv4Addr, TcpStream, ToSocketAddrs};
+use std::os::fd::AsFd;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{env, io};
 
+pub use launch::Launch;
+pub use launcher::Launcher;
+
 use crate::host::Host;
-use crate::{Rank, control};
-use pmi::Pmi;
+use crate::network::card::Card;
+use crate::network::fabric::Endpoint;
+use crate::network::lifeline;
+use crate::placement::Placement;
+use crate::{Rank, settings};
+use census::Census;
 
-/// What a launcher told this process.
-pub struct Launch {
-    pub(crate) rank: Rank,
-    pub(crate) size: usize,
-    pub(crate) control: Option<OwnedFd>,
-    pmi: Option<OwnedFd>,
+const PREFIX: &str = "caf";
+
+/// This process's means of reaching other hosts. The host's table of cards is complete after a barrier of its processes.
+pub struct Connection {
+    pub endpoint: Endpoint,
+    pub secret: u64,
+    pub lifeline: Option<TcpStream>,
 }
 
-impl Launch {
-    /// Takes over the launcher's descriptors and variables, so that programs which this one runs are jobs of their
-    /// own. Returns `None` if no launcher started this process. Call it before starting threads.
-    pub fn detect() -> io::Result<Option<Self>> {
-        let Some(pmi) = take_descriptor("PMI_FD")? else { return Ok(None) };
-        let (Some(rank), Some(size)) = (take_number("PMI_RANK")?, take_number("PMI_SIZE")?) else {
-            return Err(io::Error::other("the launcher set PMI_FD without PMI_RANK and PMI_SIZE"));
-        };
-        Ok(Some(Self { rank: Rank(rank), size, control: take_descriptor(control::FD_VARIABLE)?, pmi: Some(pmi) }))
-    }
-
-    pub(crate) fn alone() -> Self {
-        Self { rank: Rank(0), size: 1, control: None, pmi: None }
-    }
-}
-
-fn take_number<T: FromStr>(name: &str) -> io::Result<Option<T>> {
-    let Some(text) = env::var_os(name) else { return Ok(None) };
-    // SAFETY: `Launch::detect` runs before the program has threads that could read the environment.
-    unsafe { env::remove_var(name) };
-    let number = text.to_str().and_then(|text| text.parse().ok());
-    number.map(Some).ok_or_else(|| io::Error::other(format!("{name} is {text:?}, which is not a number")))
-}
-
-fn take_descriptor(name: &str) -> io::Result<Option<OwnedFd>> {
-    let Some(fd) = take_number::<RawFd>(name)? else { return Ok(None) };
-    // SAFETY: it only sets a flag, and fails if `fd` is not open.
-    if unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) } < 0 {
-        return Err(io::Error::other(format!("{name} names descriptor {fd}, which is not open")));
-    }
-    // SAFETY: the launcher opened it for us, and the variable is gone, so nobody else will claim it.
-    Ok(Some(unsafe { OwnedFd::from_raw_fd(fd) }))
-}
-
-/// Gives all processes one shared file, which rank 0 creates, and maps its fixed part.
-pub(crate) fn meet(launch: &mut Launch) -> io::Result<Host> {
-    const KEY: &str = "caf-handover";
-    let Some(socket) = launch.pmi.take().filter(|_| launch.size > 1) else { return Host::alone() };
-    let mut pmi = Pmi::connect(socket)?;
-    let file = if launch.rank == Rank(0) {
-        let file = Host::create_file(launch.size)?;
-        let giver = handover::Giver::listen()?;
-        pmi.put(KEY, giver.name())?;
-        pmi.barrier()?;
-        giver.give(file.as_fd(), launch.size - 1, launch.control.as_ref().map(AsFd::as_fd))?;
-        file
-    } else {
-        pmi.barrier()?;
-        handover::take(&pmi.get(KEY)?)?
+/// Gives the processes of each host one shared file, which the first creates, and maps its fixed part.
+pub(crate) fn meet(launch: &Launch) -> io::Result<(Placement, Host, Option<Connection>)> {
+    let (rank, size) = (launch.rank, launch.size);
+    let Some(launcher) = launch.launcher.as_deref().filter(|_| size > 1) else {
+        return Ok((Placement::on_one_host(1), Host::alone()?, None));
     };
-    pmi.finalize()?;
-    Host::attach(file, launch.rank.index(), launch.size)
+    let Census { placement, secret, seed, shares_loopback } =
+        if launch.is_on_one_host && settings::TRANSPORT.get()? != "fabric" {
+            Census { placement: Placement::on_one_host(size), secret: 0, seed: 0, shares_loopback: true }
+        } else {
+            census::take(launcher, PREFIX, rank, size)?
+        };
+    let (neighbours, leader) = (placement.neighbours.len(), placement.neighbours[0]);
+    let endpoint =
+        (placement.host_count() > 1).then(|| open_endpoint(launcher, launch, rank == leader, shares_loopback));
+    let endpoint = endpoint.transpose()?;
+
+    let key = format!("{PREFIX}-handover-{}", leader.0);
+    let giver = (rank == leader && neighbours > 1).then(handover::Giver::listen).transpose()?;
+    giver.iter().try_for_each(|giver| launcher.put(&key, giver.name()))?;
+    launcher.barrier()?;
+    let slot = placement.slot_of(rank).expect("a process is on its own host");
+    let file = if rank == leader {
+        Host::create_file(neighbours, size)?
+    } else {
+        handover::take(&launcher.get(leader, &key)?)?
+    };
+    if let Some(giver) = giver {
+        giver.give(file.as_fd(), neighbours - 1, launch.control.as_ref().map(AsFd::as_fd))?;
+    }
+    let host = Host::attach(file, slot, neighbours, size)?;
+
+    let Some(endpoint) = endpoint else { return Ok((placement, host, None)) };
+    host.common().seed.store(seed, Relaxed);
+    for other in (slot as u32..size as u32).step_by(neighbours).map(Rank) {
+        // SAFETY: the host's processes share out the slots.
+        unsafe { host.cards().set(other, &fetch_card(launcher, other, &endpoint)?) };
+    }
+    let next = placement.leader((placement.host_of(rank) + 1) % placement.host_count());
+    let lifeline =
+        (rank == leader).then(|| attach_lifeline(&fetch_card(launcher, next, &endpoint)?)).transpose()?.flatten();
+    Ok((placement, host, Some(Connection { endpoint, secret, lifeline })))
+}
+
+/// The addresses by which others know this host, best first.
+fn own_addresses() -> Vec<IpAddr> {
+    let reached_by_ssh = env::var("SSH_CONNECTION").ok().and_then(|ends| ends.split(' ').nth(2)?.parse().ok());
+    let named = (census::host_name(), 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip());
+    named.chain(reached_by_ssh).filter(|ip| !ip.is_loopback()).collect()
+}
+
+fn open_endpoint(
+    launcher: &dyn Launcher,
+    launch: &Launch,
+    is_leader: bool,
+    shares_loopback: bool,
+) -> io::Result<Endpoint> {
+    let preferred = if shares_loopback { vec![Ipv4Addr::LOCALHOST.into()] } else { own_addresses() };
+    let endpoint = Endpoint::open(&preferred, launch.size)?;
+    let ip = endpoint.ip_address.or(preferred.first().copied()).filter(|_| is_leader);
+    let card = Card {
+        endpoint: endpoint.name.clone(),
+        provider: endpoint.provider.clone(),
+        lifeline: ip.map(lifeline::offer).transpose()?,
+        host: census::host_name(),
+    };
+    launcher.put(&format!("{PREFIX}-card-{}", launch.rank.0), &card.to_text())?;
+    Ok(endpoint)
+}
+
+fn fetch_card(launcher: &dyn Launcher, rank: Rank, ours: &Endpoint) -> io::Result<Card> {
+    let card = Card::parse(&launcher.get(rank, &format!("{PREFIX}-card-{}", rank.0))?);
+    let card = card.ok_or_else(|| io::Error::other("the launcher has garbled a network address"))?;
+    if card.provider != Card::plain(&ours.provider) || card.endpoint.len() != ours.name.len() {
+        let (host, theirs, ours) = (card.host, card.provider, &ours.provider);
+        return Err(io::Error::other(format!(
+            "host {host} uses the libfabric provider {theirs} and this one {ours}, or they differ in their kind of \
+             address: choose with FI_PROVIDER and FI_TCP_IFACE"
+        )));
+    }
+    Ok(card)
+}
+
+fn attach_lifeline(card: &Card) -> io::Result<Option<TcpStream>> {
+    let explain = |address, error| {
+        let advice = "FI_TCP_IFACE and FI_NET_IFACE choose the interface";
+        io::Error::other(format!("cannot reach host {} at {address}: {error} ({advice})", card.host))
+    };
+    card.lifeline.map(|address| lifeline::attach(address).map_err(|error| explain(address, error))).transpose()
 }

@@ -36,7 +36,11 @@ impl Pieces<'_> {
 
     fn of(&self, position: usize) -> *mut u8 {
         match self.location(position) {
-            [0, _] => self.communicator.world().host.stage(self.communicator.members()[position].index()) as *mut u8,
+            [0, _] => {
+                let world = self.communicator.world();
+                let slot = world.placement.slot_of(self.communicator.members()[position]);
+                world.host.stage(slot.expect("the members of a board share a host")) as *mut u8
+            }
             [address, _] => address as *mut u8,
         }
     }

@@ -13,7 +13,6 @@ use crate::host::board::{Board, Fold, Round};
 use crate::{Communicator, Error, Rank, Result};
 
 pub struct Meeting {
-    /// A lone member needs none.
     board: Option<Board>,
     rounds: AtomicU32,
     /// Once set, this member stays off the board, where it could overwrite what a slower one still reads.
@@ -23,10 +22,11 @@ pub struct Meeting {
 }
 
 impl Meeting {
-    pub fn new(board: Option<Board>, members: &[Rank]) -> Self {
-        let mut listeners = vec![0; members.iter().map(|rank| rank.index() / Bell::LISTENERS + 1).max().unwrap_or(0)];
-        for rank in members {
-            listeners[rank.index() / Bell::LISTENERS] |= Bell::bit(rank.index());
+    /// `slots` are those of the members.
+    pub fn new(board: Option<Board>, slots: &[usize]) -> Self {
+        let mut listeners = vec![0; slots.iter().map(|slot| slot / Bell::LISTENERS + 1).max().unwrap_or(0)];
+        for &slot in slots {
+            listeners[slot / Bell::LISTENERS] |= Bell::bit(slot);
         }
         Self { board, rounds: AtomicU32::new(0), stopped: OnceLock::new(), listeners: listeners.into() }
     }
@@ -52,6 +52,16 @@ impl Communicator {
     /// `round` is the next round of this communicator, whose board is `board`, and `data` holds `round.bytes`.
     #[inline(always)]
     pub(super) unsafe fn meet(&self, board: &Board, round: &Round, data: Option<*const u8>) -> Result<()> {
+        let world = self.world();
+        let settled = world.release(None);
+        // SAFETY: the caller vouches for all three.
+        let outcome = unsafe { self.arrive_and_wait(board, round, data) };
+        world.acquire();
+        outcome.and(settled)
+    }
+
+    #[inline(always)]
+    unsafe fn arrive_and_wait(&self, board: &Board, round: &Round, data: Option<*const u8>) -> Result<()> {
         if let Some(&rank) = self.meeting.stopped.get() {
             return Err(Error::Stopped(rank));
         }

@@ -1,18 +1,22 @@
 //! Barriers, gathers, broadcasts and reductions.
 //!
 //! Each one orders all that any member did before it before all that any member does after it. Small data rides on
-//! one round of the communicator's board; larger data moves directly between the members' buffers ([`bulk`]).
+//! one round of the communicator's board; larger data moves directly between the members' buffers ([`bulk`]). Members
+//! on several hosts meet in two levels ([`span`]).
 
 mod bulk;
+mod leaders;
 mod meeting;
+mod roll;
 mod signature;
-
-use std::sync::atomic::{Ordering, fence};
+mod span;
 
 use crate::host::board::{PAYLOAD_BYTES, copy_payload};
 use crate::{Communicator, Error, Result};
 pub(crate) use meeting::Meeting;
+pub(crate) use roll::Registers;
 pub use signature::{Operation, Signature};
+pub(crate) use span::Span;
 
 /// How to combine elements.
 #[derive(Clone, Copy)]
@@ -30,12 +34,17 @@ impl Communicator {
         self.barrier_for(Signature::of(Operation::Barrier))
     }
 
+    /// For a communicator without a board, which spans hosts or has one member.
+    #[inline(never)]
+    fn across_or_alone(&self, across: impl FnOnce(&Span) -> Result<()>) -> Result<()> {
+        self.span.as_deref().map_or_else(|| self.world().order_memory(), across)
+    }
+
     /// A barrier that only meets barriers with the same signature.
     #[inline]
     pub fn barrier_for(&self, signature: Signature) -> Result<()> {
         let Some(board) = self.meeting.board() else {
-            fence(Ordering::AcqRel);
-            return Ok(());
+            return self.across_or_alone(|span| self.barrier_across(span, signature));
         };
         // SAFETY: it is the next round, and has no payload.
         unsafe { self.meet(board, &self.meeting.next_round(signature, 0, None), None) }
@@ -48,12 +57,25 @@ impl Communicator {
         &self,
         signature: Signature,
         words: [u64; N],
+        visit: impl FnMut(usize, [u64; N]),
+    ) -> Result<()> {
+        match &self.span {
+            Some(span) => self.gather_across(span, signature, words, visit),
+            None => self.gather_on_host(signature, words, visit),
+        }
+    }
+
+    #[inline]
+    fn gather_on_host<const N: usize>(
+        &self,
+        signature: Signature,
+        words: [u64; N],
         mut visit: impl FnMut(usize, [u64; N]),
     ) -> Result<()> {
         const { assert!(8 * N <= PAYLOAD_BYTES) };
         let Some(board) = self.meeting.board() else {
             visit(0, words);
-            return Ok(());
+            return self.world().order_memory();
         };
         let round = self.meeting.next_round(signature, 8 * N, None);
         // SAFETY: it is the next round, and `words` has its size.
@@ -82,8 +104,11 @@ impl Communicator {
     /// `data` is valid for that many bytes, and `signature.root` is a position.
     #[inline]
     pub unsafe fn broadcast(&self, signature: Signature, data: *mut u8) -> Result<()> {
-        let Some(board) = self.meeting.board() else { return Ok(()) };
         let root = signature.root.expect("a broadcast has a root") as usize;
+        let Some(board) = self.meeting.board() else {
+            // SAFETY: the caller vouches for `data`.
+            return self.across_or_alone(|span| unsafe { self.broadcast_across(span, signature, data, root) });
+        };
         if signature.bytes > PAYLOAD_BYTES {
             // SAFETY: the caller vouches for `data`.
             return unsafe { bulk::broadcast(self, signature, data, root) };
@@ -101,13 +126,16 @@ impl Communicator {
     }
 
     /// Combines all members' `signature.bytes` at `data`, element by element. The result replaces the data of the
-    /// member at `signature.root`, or of all. Its bits depend only on the data, its size and the number of members.
+    /// member at `signature.root`, or of all. Its bits depend only on the data, its size and the members' hosts.
     ///
     /// # Safety
     /// `data` is valid for that many bytes, a whole number of elements, and `signature.root` is a position or `None`.
     #[inline]
     pub unsafe fn reduce(&self, signature: Signature, data: *mut u8, reduction: Reduction) -> Result<()> {
-        let Some(board) = self.meeting.board() else { return Ok(()) };
+        let Some(board) = self.meeting.board() else {
+            // SAFETY: the caller vouches for `data`.
+            return self.across_or_alone(|span| unsafe { self.reduce_across(span, signature, data, reduction) });
+        };
         if signature.bytes > PAYLOAD_BYTES {
             // SAFETY: the caller vouches for `data`.
             return unsafe { bulk::reduce(self, signature, data, reduction) };

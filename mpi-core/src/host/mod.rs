@@ -19,6 +19,8 @@ use board::Board;
 use mailbox::{Cell, Mailbox};
 pub use region::Region;
 
+use crate::network::card::{Cards, Slot};
+
 /// The size of each process's staging area for collectives on private memory. It stays within a level-2 cache.
 pub const STAGE_BYTES: usize = 256 << 10;
 
@@ -27,6 +29,8 @@ pub const STAGE_BYTES: usize = 256 << 10;
 pub struct Common {
     /// Raised whenever a process stops or fails.
     pub departures: AtomicU32,
+    /// Raised whenever a process is found to have gone.
+    pub losses: AtomicU32,
     /// Whether a process has taken it upon itself to say why the job ends.
     pub blamed: AtomicU32,
     /// The job's status plus one, once error termination has begun.
@@ -35,13 +39,20 @@ pub struct Common {
     pub seed: AtomicU64,
 }
 
+/// What the host knows of a process of the job.
+#[repr(C)]
+pub struct Standing {
+    pub state: AtomicU32,
+    /// Whether the process no longer exists, or cannot be reached.
+    pub is_gone: AtomicU32,
+    /// When the host learnt that it had stopped, in nanoseconds of the monotonic clock.
+    pub stopped_at: AtomicU64,
+}
+
 /// What one process publishes about itself.
 #[repr(C, align(128))]
 pub struct Record {
-    pub state: AtomicU32,
     pub pid: AtomicI32,
-    /// When it stopped, in nanoseconds of the monotonic clock.
-    pub stopped_at: AtomicU64,
     /// The name of the socket that wakes its service thread.
     pub doorbell: AtomicU64,
     /// An address in its private memory that holds `doorbell`, to prove that `pid` means the same to the reader.
@@ -51,6 +62,8 @@ pub struct Record {
 /// Where the parts lie in the fixed mapping.
 #[derive(Default)]
 struct Layout {
+    standings: usize,
+    cards: usize,
     records: usize,
     bells: usize,
     mailboxes: usize,
@@ -62,7 +75,8 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(size: usize) -> Self {
+    /// For `size` processes on this host, out of `job_size`.
+    fn new(size: usize, job_size: usize) -> Self {
         let mut end = size_of::<Common>();
         let mut place = |bytes: usize| {
             let start = end.next_multiple_of(128);
@@ -70,6 +84,8 @@ impl Layout {
             start
         };
         let mut layout = Self {
+            standings: place(job_size * size_of::<Standing>()),
+            cards: place(if job_size > size { job_size * size_of::<Slot>() } else { 0 }),
             records: place(size * size_of::<Record>()),
             bells: place(size.div_ceil(Bell::LISTENERS) * size_of::<Bell>()),
             mailboxes: place(size * size_of::<Mailbox>()),
@@ -77,7 +93,7 @@ impl Layout {
             board: place(Board::bytes(size)),
             ..Self::default()
         };
-        // A job of one neither posts nor stages anything.
+        // A process that is alone on its host neither posts nor stages anything.
         let senders = if size > 1 { size } else { 0 };
         layout.cells = place(senders * mailbox::CELLS_PER_SENDER * size_of::<Cell>());
         layout.stages = place(senders * STAGE_BYTES);
@@ -98,28 +114,29 @@ pub struct Host {
     layout: Layout,
     slot: usize,
     size: usize,
+    job_size: usize,
 }
 
 impl Host {
     pub fn alone() -> io::Result<Self> {
-        let layout = Layout::new(1);
+        let layout = Layout::new(1, 1);
         let block = std::alloc::Layout::from_size_align(layout.end, 128).map_err(io::Error::other)?;
         // SAFETY: the size is not zero.
         let base = unsafe { std::alloc::alloc_zeroed(block) } as usize;
         if base == 0 {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        Ok(Self { file: None, base, layout, slot: 0, size: 1 })
+        Ok(Self { file: None, base, layout, slot: 0, size: 1, job_size: 1 })
     }
 
-    pub fn create_file(size: usize) -> io::Result<OwnedFd> {
+    pub fn create_file(size: usize, job_size: usize) -> io::Result<OwnedFd> {
         let file = rustix::fs::memfd_create("caf", rustix::fs::MemfdFlags::CLOEXEC)?;
-        rustix::fs::ftruncate(&file, Region::file_bytes(Layout::new(size).end, size)? as u64)?;
+        rustix::fs::ftruncate(&file, Region::file_bytes(Layout::new(size, job_size).end, size)? as u64)?;
         Ok(file)
     }
 
-    pub fn attach(file: OwnedFd, slot: usize, size: usize) -> io::Result<Self> {
-        let layout = Layout::new(size);
+    pub fn attach(file: OwnedFd, slot: usize, size: usize, job_size: usize) -> io::Result<Self> {
+        let layout = Layout::new(size, job_size);
         let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::NORESERVE);
         // SAFETY: the kernel picks a free address, and the advice concerns only the new mapping.
         let base = unsafe {
@@ -127,7 +144,7 @@ impl Host {
             rustix::mm::madvise(base, layout.end, Advice::LinuxDontDump)?;
             base as usize
         };
-        Ok(Self { file: Some(file), base, layout, slot, size })
+        Ok(Self { file: Some(file), base, layout, slot, size, job_size })
     }
 
     #[inline]
@@ -145,7 +162,7 @@ impl Host {
     }
 
     #[inline]
-    fn part<T>(&self, offset: usize, count: usize) -> &[T] {
+    fn part<T>(&self, offset: usize, count: usize) -> &'static [T] {
         // SAFETY: callers pass a part of `layout` with its own type, all of which are valid when zeroed and change
         // only through atomics or cells. The mapping is never removed.
         unsafe { std::slice::from_raw_parts((self.base + offset) as *const T, count) }
@@ -154,6 +171,17 @@ impl Host {
     #[inline]
     pub fn common(&self) -> &Common {
         &self.part(0, 1)[0]
+    }
+
+    /// By rank.
+    #[inline]
+    pub fn standings(&self) -> &[Standing] {
+        self.part(self.layout.standings, self.job_size)
+    }
+
+    /// Empty in a job of one host.
+    pub fn cards(&self) -> Cards {
+        Cards(self.part(self.layout.cards, (self.layout.records - self.layout.cards) / size_of::<Slot>()))
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! requests collected, one at a time; a handler that waits serves further requests meanwhile.
 
 mod call;
+mod letter;
 mod tagged;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -14,31 +15,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
 use parking_lot::{Mutex, ReentrantMutex};
 
 use crate::host::mailbox::{CELL_BYTES, CELLS_PER_SENDER, Fragment};
-use crate::{Error, Rank, Result, World};
+use crate::network::{Debt, Haste};
+use crate::wire::{pack, unpack};
+use crate::{Rank, Result, World, rma};
+pub(crate) use letter::{Kind, Letter};
 pub use tagged::Message;
-
-/// What a message is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Reply,
-    Tagged,
-    Read,
-    Write,
-    Update,
-    Client,
-}
-
-impl Kind {
-    const ALL: [Self; 6] = [Self::Reply, Self::Tagged, Self::Read, Self::Write, Self::Update, Self::Client];
-}
-
-struct Letter {
-    from: Rank,
-    kind: Kind,
-    /// The number of the call that it makes or answers.
-    call: u64,
-    body: Vec<u8>,
-}
 
 #[derive(Default)]
 struct Trays {
@@ -78,34 +59,36 @@ impl PostOffice {
 
 impl World {
     /// Returns once `body` may be reused. The receiver may not have seen it yet.
-    fn post(&self, to: Rank, kind: Kind, call: u64, body: &[u8]) -> Result<()> {
+    pub(crate) fn post(&self, to: Rank, kind: Kind, call: u64, body: &[u8]) -> Result<()> {
+        let Some(slot) = self.placement.slot_of(to) else {
+            let debt = if kind == Kind::Tagged { Debt::Note } else { Debt::None };
+            return self.network.wait().post(self, to, kind.label(call), &[body], debt, Haste::Now);
+        };
         if to == self.rank() {
             self.post.sort(&mut self.post.trays.lock(), Letter { from: to, kind, call, body: body.to_vec() });
             self.host.wake(self.host.slot());
             return Ok(());
         }
         let _sending = self.post.sending.lock();
-        let (label, sender) = (call << 8 | kind as u64, self.host.slot());
+        let (label, sender) = (kind.label(call), self.host.slot());
         for data in body.chunks(CELL_BYTES).chain(body.is_empty().then_some(body)) {
             let cell = self.free_cell();
-            self.check_alive(to)?;
+            self.check_present(to)?;
             let fragment = Fragment { sender, label, message_bytes: body.len(), data };
             // SAFETY: `free_cell` gave one of ours, and the lock keeps other threads from taking it.
-            unsafe { self.host.mailboxes()[to.index()].post(self.host.cells(), cell, to.index(), &fragment) };
-            self.host.wake(to.index());
+            unsafe { self.host.mailboxes()[slot].post(self.host.cells(), cell, slot, &fragment) };
+            self.host.wake(slot);
         }
         Ok(())
     }
 
     fn free_cell(&self) -> usize {
         let ours = self.host.slot() * CELLS_PER_SENDER..(self.host.slot() + 1) * CELLS_PER_SENDER;
-        let holder = |cell: usize| self.host.cells()[cell].receiver().map(|slot| Rank(slot as u32));
+        let holder = |cell: usize| self.host.cells()[cell].receiver().map(|slot| self.neighbours()[slot]);
         let mut waiter = self.waiter().without_serving();
         let mut urged = false;
         loop {
-            if let Some(cell) =
-                ours.clone().find(|&cell| holder(cell).is_none_or(|rank| self.check_alive(rank).is_err()))
-            {
+            if let Some(cell) = ours.clone().find(|&cell| holder(cell).is_none_or(|rank| self.is_gone(rank))) {
                 return cell;
             }
             if !urged && Self::is_overdue(&waiter) {
@@ -124,9 +107,9 @@ impl World {
     }
 
     /// Makes sure that `rank` attends to its mail, or is known to have gone.
-    fn urge(&self, rank: Rank) {
+    pub(crate) fn urge(&self, rank: Rank) {
         if !self.ring_doorbell(rank) {
-            self.mark(rank, crate::State::Failed);
+            self.mark_gone(rank, crate::State::Failed);
         }
     }
 
@@ -137,8 +120,15 @@ impl World {
 
     /// Returns whether there was any.
     pub(crate) fn collect_mail(&self) -> bool {
+        let from_afar = self
+            .network
+            .get()
+            .is_some_and(|network| network.poll(self, |letter| self.post.sort(&mut self.post.trays.lock(), letter)));
+        if from_afar {
+            self.wake_own_threads();
+        }
         if !self.has_mail() {
-            return false;
+            return from_afar;
         }
         let mut senders = Vec::new();
         let mut trays = self.post.trays.lock();
@@ -150,8 +140,8 @@ impl World {
             if body.len() < fragment.message_bytes {
                 trays.incomplete.insert(fragment.sender, body);
             } else {
-                let (from, kind) = (Rank(fragment.sender as u32), Kind::ALL[usize::from(fragment.label as u8)]);
-                self.post.sort(&mut trays, Letter { from, kind, call: fragment.label >> 8, body });
+                let letter = Letter::new(self.neighbours()[fragment.sender], fragment.label, body);
+                self.post.sort(&mut trays, letter.expect("a process of this host made the label"));
             }
         });
         drop(trays);
@@ -170,23 +160,51 @@ impl World {
             let request = self.post.trays.lock().requests.pop_front();
             if let Some(request) = request {
                 self.post.waiting_requests.fetch_sub(1, Relaxed);
-                let reply = self.answer(&request);
-                // The only error is that the caller has failed, and then nobody wants the reply.
-                let _: std::result::Result<(), Error> = self.post(request.from, Kind::Reply, request.call, &reply);
+                self.serve(request);
                 served = true;
             }
             drop(serving);
             fence(SeqCst);
         }
+        if served {
+            self.wake_own_threads();
+        }
         served
     }
 
-    fn answer(&self, request: &Letter) -> Vec<u8> {
-        match request.kind {
-            Kind::Read => crate::rma::serve_read(&request.body),
-            Kind::Write => crate::rma::serve_write(&request.body),
-            Kind::Update => crate::word::serve_update(&request.body),
-            Kind::Client => self.post.client.wait()(request.from, &request.body),
+    fn serve(&self, letter: Letter) {
+        let Letter { from, call, .. } = letter;
+        let subject =
+            if letter.kind == Kind::Client { [0] } else { unpack(&letter.body).map_or([0], |(words, _)| words) };
+        match (self.answer(letter), call) {
+            (reply, 1..) => self.reply(from, call, &reply.unwrap_or_default()),
+            (None, 0) => _ = self.notify(from, Kind::Refusal, &[pack(subject).as_flattened()], Debt::None),
+            (Some(_), 0) => {}
+        }
+    }
+
+    /// `None` refuses a letter that is malformed, or names memory that this process lacks.
+    fn answer(&self, letter: Letter) -> Option<Vec<u8>> {
+        match letter.kind {
+            Kind::Read => rma::serve_read(&letter.body),
+            Kind::Write => rma::serve_write(&letter.body),
+            Kind::Pour => self.network.get()?.serve_pour(&letter),
+            Kind::Expect => self.network.get()?.serve_expect(&letter),
+            Kind::Update => crate::word::serve_update(&letter.body),
+            Kind::Client => Some(self.post.client.wait()(letter.from, &letter.body)).filter(|reply| !reply.is_empty()),
+            Kind::Signal => crate::counter::serve_signal(&letter.body),
+            Kind::Pair => self.serve_pair(letter.from),
+            Kind::Lock => self.serve_lock(&letter),
+            Kind::Note => self.registers.serve_note(letter.body),
+            Kind::Roll => self.registers.serve_roll(&letter),
+            Kind::CallOff => self.registers.serve_call_off(&letter),
+            Kind::News => self.serve_news(&letter),
+            Kind::Refusal => {
+                let address = unpack(&letter.body).map_or(0, |([address], _)| address);
+                self.network.get().inspect(|network| network.note_refusal(letter.from, address));
+                Some(Vec::new())
+            }
+            Kind::Confirm => Some(Vec::new()),
             Kind::Reply | Kind::Tagged => unreachable!("these are not sorted among the requests"),
         }
     }

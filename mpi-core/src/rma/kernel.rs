@@ -58,9 +58,10 @@ impl KernelCopier {
         remote: &Section,
         mut local: *mut u8,
     ) -> Option<Result<()>> {
-        let record = &world.host.records()[rank.index()];
+        let slot = world.placement.slot_of(rank)?;
+        let record = &world.host.records()[slot];
         let pid = record.pid.load(Relaxed);
-        let reaches = self.reaches.get(rank.index())?.get_or_init(|| {
+        let reaches = self.reaches.get(slot)?.get_or_init(|| {
             let (mut name, witness) = (0u64, run(record.witness.load(Relaxed), 8));
             // SAFETY: `name` has room for the eight bytes.
             let copied = unsafe { libc::process_vm_readv(pid, &run(&raw mut name as usize, 8), 1, &witness, 1, 0) };

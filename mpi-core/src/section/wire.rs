@@ -5,14 +5,19 @@
 
 use super::indices::Indices;
 use super::{MAX_RANK, Section};
+use crate::wire::{pack, unpack};
 
 impl Section {
+    /// Where the description of a contiguous section has its number of elements.
+    pub(crate) const ENCODED_COUNT_OFFSET: usize = 2 * size_of::<usize>();
+
     /// Appends a description that includes the indices.
+    #[inline]
     pub fn encode(&self, out: &mut Vec<u8>) {
-        out.extend([self.address, self.item, self.run, self.rank].map(usize::to_ne_bytes).as_flattened());
+        out.extend(pack([self.address, self.item, self.run, self.rank]).as_flattened());
         for dimension in self.dimensions() {
             let width = dimension.indices.map_or(0, Indices::width);
-            out.extend([dimension.count, dimension.step as usize, width].map(usize::to_ne_bytes).as_flattened());
+            out.extend(pack([dimension.count, dimension.step as usize, width]).as_flattened());
             if let Some(indices) = dimension.indices {
                 // SAFETY: the dimension has `count` indices.
                 out.extend(unsafe { indices.as_bytes(dimension.count) });
@@ -47,6 +52,7 @@ impl Section {
 }
 
 fn take_words<const N: usize>(bytes: &mut &[u8]) -> Option<[usize; N]> {
-    let (words, _) = bytes.split_off(..N * size_of::<usize>())?.as_chunks();
-    Some(std::array::from_fn(|i| usize::from_ne_bytes(words[i])))
+    let words;
+    (words, *bytes) = unpack(bytes)?;
+    Some(words)
 }

@@ -66,6 +66,30 @@ impl<'a> Reference<'a> {
         }
     }
 
+    /// On a coarray of intrinsic type a getter only works out an address, so it can do that for our own part.
+    #[inline(always)]
+    unsafe fn offset_of_scalar(&self, registered: &Registered) -> Option<usize> {
+        let (mut address, ours) = (0usize, registered.address());
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe {
+            let object = self.descriptor.map_or(ours, Descriptor::address);
+            let call = Call { descriptor: None, ..self.call(registered.coarray.world, object, false) };
+            require(!call.get(&raw mut address as usize, std::ptr::null_mut()).ok()?)?;
+        }
+        Some(address.wrapping_sub(ours))
+    }
+
+    /// Copies a scalar of `bytes` from a coarray of intrinsic type on another host to `to`, through the cache.
+    #[inline(always)]
+    pub unsafe fn get_distant_scalar(&self, to: usize, bytes: usize) -> Option<()> {
+        require(Context::decode(self.token.value(), self.image).is_none() && self.selector.is_absent())?;
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe {
+            let registered = self.token.peek().filter(|registered| !registered.is_derived)?;
+            registered.coarray.move_distant(Image(self.image), self.offset_of_scalar(registered)?, to, bytes, true)
+        }
+    }
+
     /// The address of a scalar of `bytes`, if this process can read it there. A getter on an array of a derived type
     /// needs a copy of the descriptor, which is only made if `may_copy`.
     #[inline(always)]
@@ -75,13 +99,9 @@ impl<'a> Reference<'a> {
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
             let (registered, rank, base) = self.mapped_part()?;
-            let (coarray, ours) = (&registered.coarray, registered.address());
+            let coarray = &registered.coarray;
             if !registered.is_derived {
-                // The getter only works out an address, so it can do that for our own part, whose descriptor is at hand.
-                let object = self.descriptor.map_or(ours, Descriptor::address);
-                let call = Call { descriptor: None, ..self.call(coarray.world, object, false) };
-                require(!call.get(slot, std::ptr::null_mut()).ok()?)?;
-                let offset = address.wrapping_sub(ours);
+                let offset = self.offset_of_scalar(registered)?;
                 return coarray.holds(offset, bytes).then_some(base + offset);
             }
             require(may_copy || self.descriptor.is_none())?;
@@ -133,8 +153,10 @@ impl Access<'_> {
 
     /// Runs the accessor here, if that is sure to give the right result or a fault. `None` leaves it to the owner.
     fn try_here<T>(&self, run: impl FnOnce(&Call) -> std::result::Result<T, Faulted>) -> Option<T> {
-        let is_safe = !self.call.guarded || (self.call.accessor.is_worth_trying() && isolation::holds_for(self.rank));
-        (self.is_mapped() && is_safe).then(|| run(&self.call).inspect_err(|_| self.call.accessor.note_fault()).ok())?
+        let is_safe =
+            || !self.call.guarded || (self.call.accessor.is_worth_trying() && isolation::holds_for(self.rank));
+        (self.is_mapped() && is_safe())
+            .then(|| run(&self.call).inspect_err(|_| self.call.accessor.note_fault()).ok())?
     }
 
     fn on_owner(&self) -> Remote<'_> {
@@ -154,6 +176,9 @@ impl Access<'_> {
         // SAFETY: the caller vouches for the getter.
         let mut get = |call: &Call| unsafe { call.get(slot, length) };
         let isolated = self.try_here(&mut get);
+        // On a coarray of intrinsic type the getter only works out an address, which it can do for any host.
+        let is_plain = self.registered.is_some_and(|registered| !registered.is_derived);
+        let isolated = isolated.or_else(|| is_plain.then(|| get(&self.call).ok())?);
         // Even without isolation, only the owner's own pointers lead to the owner's shared memory.
         let probed = || {
             fault::handle();

@@ -66,9 +66,7 @@ fn next_large_mapping() -> Option<usize> {
 /// The private mappings, with small gaps closed, and apart from them the main stack.
 fn mappings(world: &World) -> Option<(Vec<Range<usize>>, Range<usize>)> {
     let (mut ranges, mut stack) = (Vec::<Range<usize>>::new(), None);
-    for line in String::from_utf8_lossy(&std::fs::read("/proc/self/maps").ok()?).lines() {
-        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+    for (range, line) in mpi_core::mappings() {
         match ranges.last_mut() {
             _ if line.ends_with("[stack]") => stack = Some(range),
             _ if line.ends_with("[vsyscall]") || world.is_shared(range.start, 1) => {}
@@ -89,8 +87,9 @@ fn stake_claim(world: &World) -> Option<Claim> {
     // The kernel maps downwards. With all below taken but our zone, that is where it goes next.
     let next = next_large_mapping()?;
     let window = WINDOWS.into_iter().find(|window| window.end < next)?;
-    let share = window.len() / world.size() / ALIGNMENT * ALIGNMENT;
-    let zone = window.start + world.rank().index() * share..window.start + (world.rank().index() + 1) * share;
+    let slot = world.neighbours().binary_search(&world.rank()).ok()?;
+    let share = window.len() / world.neighbours().len() / ALIGNMENT * ALIGNMENT;
+    let zone = window.start + slot * share..window.start + (slot + 1) * share;
     let above: Vec<_> = ranges.iter().filter(|range| range.start > zone.end).cloned().collect();
     let mut gap_start = zone.end;
     for range in above {

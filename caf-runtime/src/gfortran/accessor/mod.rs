@@ -36,7 +36,7 @@ fn prepare() {
     ONCE.call_once(|| {
         world().answer_calls_with(owner::answer);
         fault::note_loaded();
-        if world().size() > 1 {
+        if world().neighbours().len() > 1 {
             stack::prepare();
         }
     });
@@ -64,8 +64,7 @@ tiered! {
         require(result_descriptor.is_none() && result_length.is_null() && stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
-        result.write(reference.find_scalar(size, true)?);
-        Some(())
+        reference.find_scalar(size, true).map(|address| result.write(address)).or_else(|| reference.get_distant_scalar(*result, size))
     } else {
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };

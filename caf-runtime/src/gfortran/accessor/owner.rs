@@ -4,15 +4,17 @@ use std::ptr;
 
 use mpi_core::Rank;
 use mpi_core::section::{self, Section};
-use mpi_core::wire::{Reader, Writer};
+use mpi_core::wire::{Reader, Writer, pack};
 
 use super::call::{Call, Context, Faulted};
 use super::{fault, isolation, registry};
+use crate::coarray::{self, Memory};
 use crate::error::{Error, Result, image_number};
-use crate::gfortran::descriptor::{Descriptor, OwnedDescriptor};
+use crate::gfortran::descriptor::{Descriptor, Dimension, Header, OwnedDescriptor};
 use crate::gfortran::memory;
+use crate::malloc;
 use crate::runtime::world;
-use crate::{coarray, malloc};
+use crate::transfer::{self, Operand};
 
 mod request {
     pub const GET_SCALAR: usize = 0;
@@ -20,6 +22,18 @@ mod request {
     pub const PUT: usize = 2;
     pub const IS_PRESENT: usize = 3;
     pub const ISOLATE: usize = 4;
+    /// Frees the result of a `GET_ARRAY`.
+    pub const RELEASE: usize = 5;
+}
+
+/// A larger array is not sent in a message: the other side gets it from where it lies, which saves three copies.
+const MESSAGE_BYTES: usize = 128 << 10;
+
+/// Whether `section` is to be got by the other side. If so this appends its address, and otherwise 0.
+fn offer(message: &mut Writer, section: &Section) -> bool {
+    let stays = section.is_contiguous() && section.bytes() > MESSAGE_BYTES;
+    message.words([if stays { section.address() } else { 0 }, section.bytes()]);
+    stays
 }
 
 /// A call that `rank` is to run.
@@ -53,13 +67,17 @@ fn packed_like(storage: &mut OwnedDescriptor, shape: &[u8], data: usize) -> Desc
 }
 
 impl Remote<'_> {
-    /// Returns the reply, whose first word is 1.
-    unsafe fn ask(&self, request: usize, operands: impl FnOnce(&mut Writer)) -> Result<Vec<u8>> {
+    fn message(&self, request: usize) -> Writer {
         let (call, mut message) = (self.call, Writer::default());
         message.words([request, call.accessor.hash as usize, call.base, call.context.original]);
         message.words([call.length.copied().unwrap_or(0)]);
         message.bytes(call.descriptor.as_ref().map_or(&[], Descriptor::bytes));
         write_elements(&mut message, &Section::scalar(call.context.values, self.context_bytes));
+        message
+    }
+
+    unsafe fn ask(&self, request: usize, operands: impl FnOnce(&mut Writer)) -> Result<Vec<u8>> {
+        let mut message = self.message(request);
         operands(&mut message);
         let reply = world().call(self.rank, message.as_bytes())?;
         if reply.is_empty() { Err(bad_reference(self.rank)) } else { Ok(reply) }
@@ -89,34 +107,55 @@ impl Remote<'_> {
             })
         }?;
         let mut reply = Reader::new(&reply);
-        [*length] = reply.words();
-        let (mut shape, data) = (OwnedDescriptor::from_bytes(reply.bytes()), reply.bytes());
+        let [new_length, address, bytes] = reply.words();
+        *length = new_length;
+        let mut shape = OwnedDescriptor::from_bytes(reply.bytes());
         if to.header().data == 0 {
-            let block = malloc::allocate_for_program(data.len().max(1));
+            let block = malloc::allocate_for_program(bytes.max(1));
             if block.is_null() {
-                return Err(coarray::no_memory(data.len()));
+                return Err(coarray::no_memory(bytes));
             }
             *to.header_mut() = *shape.get().header();
             to.describe_packed(block as usize, 1, shape.get().dimensions().iter().map(|dimension| dimension.extent()));
         }
-        let to = to.section();
-        if to.bytes() != data.len() {
+        let (to, element) = (to.section(), to.element(0));
+        if to.bytes() != bytes {
             return Err(bad_reference(self.rank));
         }
-        // SAFETY: both have the same size.
-        unsafe { section::copy(&to, &Section::contiguous(data.as_ptr() as usize, to.item(), to.count())) };
+        let (rank, data) =
+            if address == 0 { (world().rank(), reply.bytes().as_ptr() as usize) } else { (self.rank, address) };
+        let from =
+            Operand { rank, section: &Section::contiguous(data, to.item(), to.count()), element, object: [0; 2] };
+        // SAFETY: both have the same size, and the owner keeps its block until it is told.
+        unsafe { transfer::assign(world(), Operand::local(world(), &to, element), from)? };
+        if address != 0 {
+            world().call_to_write(self.rank, &[pack([request::RELEASE, address]).as_flattened()], true)?;
+        }
         Ok(())
     }
 
     /// `shape` is the descriptor of `data`, unless that is a scalar.
     pub unsafe fn put(&self, shape: Option<Descriptor>, data: &Section, length: usize) -> Result<()> {
-        let operands = |message: &mut Writer| {
-            message.words([length]);
-            message.bytes(shape.as_ref().map_or(&[], Descriptor::bytes));
-            write_elements(message, data);
+        let mut message = self.message(request::PUT);
+        message.words([length]);
+        message.bytes(shape.as_ref().map_or(&[], Descriptor::bytes));
+        let stays = offer(&mut message, data);
+        let in_place = if stays {
+            &[][..]
+        } else if data.is_contiguous() && data.bytes() > 0 {
+            message.announce_bytes(data.bytes());
+            // SAFETY: the caller vouches for the data.
+            unsafe { std::slice::from_raw_parts(data.address() as *const u8, data.bytes()) }
+        } else {
+            write_elements(&mut message, data);
+            &[]
         };
-        // SAFETY: the caller vouches for the call.
-        unsafe { self.ask(request::PUT, operands) }.map(drop)
+        // Values with no room for a descriptor cannot send the receiver back for a vector subscript that has changed.
+        let may_lag = !stays && self.context_bytes < size_of::<Header>() + size_of::<Dimension>();
+        world().call_to_write(self.rank, &[message.as_bytes(), in_place], may_lag).map_err(|error| match error {
+            mpi_core::Error::BadAddress { .. } => bad_reference(self.rank),
+            error => error.into(),
+        })
     }
 
     pub unsafe fn is_present(&self, is_scalar: bool) -> Result<bool> {
@@ -138,6 +177,11 @@ pub fn answer(caller: Rank, message: &[u8]) -> Vec<u8> {
     let [request] = message.words();
     if request == request::ISOLATE {
         return isolation::describe_self();
+    }
+    if request == request::RELEASE {
+        // SAFETY: the caller has finished with the block that `serve_get_array` kept.
+        unsafe { malloc::free_for_program(message.words::<1>()[0] as *mut u8) };
+        return vec![1];
     }
     let [hash, base, original, length] = message.words();
     let mut descriptor = Some(message.bytes()).filter(|bytes| !bytes.is_empty()).map(OwnedDescriptor::from_bytes);
@@ -186,16 +230,29 @@ unsafe fn serve_get_array(call: &Call, mut message: Reader, reply: &mut Writer) 
     // SAFETY: the request says that it is a getter of an array.
     let outcome = unsafe { call.get(buffer.address(), &raw mut length) }.map(|_| {
         reply.words([length]);
+        let stays = offer(reply, &buffer.section());
         reply.bytes(buffer.bytes());
-        write_elements(reply, &buffer.section());
+        if !stays {
+            write_elements(reply, &buffer.section());
+        }
+        stays
     });
-    // SAFETY: the block is ours or the getter's, and its contents have been copied.
-    unsafe { malloc::free_for_program(buffer.header().data as *mut u8) };
-    outcome
+    if !matches!(outcome, Ok(true)) {
+        // SAFETY: the block is ours or the getter's, and its contents have been copied.
+        unsafe { malloc::free_for_program(buffer.header().data as *mut u8) };
+    }
+    outcome.map(drop)
 }
 
 unsafe fn serve_put(call: &Call, mut message: Reader) -> std::result::Result<(), Faulted> {
-    let ([length], shape, data) = (message.words(), message.bytes(), message.bytes().as_ptr() as usize);
+    let ([length], shape, [address, bytes]) = (message.words(), message.bytes(), message.words());
+    let copy = (address != 0).then(|| Memory::allocate(bytes, 1, false).ok_or(Faulted)).transpose()?;
+    let data = copy.as_ref().map_or_else(|| message.bytes().as_ptr() as usize, |(_, data)| *data);
+    if address != 0 {
+        // SAFETY: the copy has that size, and the caller waits.
+        unsafe { world().get(call.context.caller, &Section::scalar(address, bytes), data as *mut u8) }
+            .map_err(|_| Faulted)?;
+    }
     let mut storage = OwnedDescriptor::unset();
     let buffer = if shape.is_empty() { data } else { packed_like(&mut storage, shape, data).address() };
     // SAFETY: the request says that it is a receiver of that shape.

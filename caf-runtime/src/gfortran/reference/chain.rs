@@ -170,6 +170,8 @@ pub struct Walk {
     world: &'static World,
     pub rank: Rank,
     pub section: Section,
+    /// The start and the end of the array or coarray that they lie in.
+    pub object: [usize; 2],
     extents: [usize; MAX_RANK],
     dimensions: usize,
 }
@@ -177,7 +179,7 @@ pub struct Walk {
 impl Walk {
     pub fn new(world: &'static World, chain: &Reference) -> Self {
         let section = Section::scalar(0, chain.final_item_bytes());
-        Self { world, rank: world.rank(), section, extents: [0; MAX_RANK], dimensions: 0 }
+        Self { world, rank: world.rank(), section, object: [0; 2], extents: [0; MAX_RANK], dimensions: 0 }
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -190,7 +192,7 @@ impl Walk {
     /// `chain` is a reference to `registered`.
     pub unsafe fn follow(&mut self, registered: &Registered, rank: Rank, chain: &Reference) -> Result<bool> {
         let (coarray, base) = (&registered.coarray, registered.coarray.base(rank)?);
-        self.rank = rank;
+        (self.rank, self.object) = (rank, [base, base + coarray.window.bytes()]);
         self.section.shift(base.cast_signed());
         let mut in_coarray = true;
         for (position, reference) in std::iter::successors(Some(chain), |reference| reference.next()).enumerate() {
@@ -214,20 +216,20 @@ impl Walk {
                 let mut descriptor = storage.get();
                 // SAFETY: the owner has a pointer or a descriptor there, and both begin with the data's address.
                 unsafe {
-                    self.world.get(
-                        rank,
-                        &Section::scalar(self.section.address(), bytes),
-                        descriptor.address() as *mut u8,
-                    )?
-                };
+                    let to = std::slice::from_raw_parts_mut(descriptor.address() as *mut u8, bytes);
+                    self.world.read(rank, self.section.address(), to, self.object[0]..self.object[1])?;
+                }
                 let data = descriptor.header().data;
                 if data == 0 {
                     return Ok(false);
                 }
-                in_coarray = false;
+                (in_coarray, self.object) = (false, [0; 2]);
                 self.section.shift(data.wrapping_sub(self.section.address()).cast_signed());
                 if is_described {
                     descriptor.header_mut().rank = dimensions as i8;
+                    if !self.world.is_local(rank) {
+                        self.object = descriptor.section().extent().map_or([0; 2], |all| [all.start, all.end]);
+                    }
                     self.subscript(reference, Some(descriptor.dimensions()), descriptor.header().span.max(item))?;
                 }
             } else if reference.kind != COMPONENT {

@@ -42,7 +42,7 @@ impl Remote<'_> {
             return Err(Error::invalid(format_args!("the component is not allocated or associated on image {image}")));
         }
         let element = Element { class: class_of(self.type_code), kind: self.kind as u8, bytes: walk.section.item() };
-        Ok((Operand { rank: walk.rank, section: &walk.section, element }, walk.shape()))
+        Ok((Operand { rank: walk.rank, section: &walk.section, element, object: walk.object }, walk.shape()))
     }
 
     #[inline(always)]
@@ -77,8 +77,7 @@ impl Remote<'_> {
         unsafe {
             let outcome = self.resolve(&mut walk).and_then(|(from, shape)| {
                 let replaced = if may_reallocate { reallocate(to, shape)? } else { 0 };
-                let local = Operand { rank: world.rank(), section: &to.section(), element: to.element(to_kind) };
-                let outcome = transfer::assign(world, local, from);
+                let outcome = transfer::assign(world, Operand::local(world, &to.section(), to.element(to_kind)), from);
                 // The source may have been part of it.
                 malloc::free_for_program(replaced as *mut u8);
                 outcome.map(|()| [from.rank])
@@ -91,7 +90,8 @@ impl Remote<'_> {
     unsafe fn put(&self, from: Descriptor, from_kind: c_int, stat: *mut c_int) {
         let world = world();
         let mut walk = Walk::new(world, self.chain);
-        let local = Operand { rank: world.rank(), section: &from.section(), element: from.element(from_kind) };
+        let section = from.section();
+        let local = Operand::local(world, &section, from.element(from_kind));
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
             let outcome =

@@ -1,11 +1,14 @@
 //! How a process leaves its job: by stopping, by failing, or by taking the whole job with it.
 
+mod news;
+
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::time::Duration;
 
 use crate::control::{Notice, exit_status};
+use crate::network::Debt;
 use crate::{Error, Rank, Result, World, wait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +38,7 @@ impl World {
 
     pub fn state(&self, rank: Rank) -> State {
         // ORDERING(departure): all that the process did before it left is visible to whoever learns that it has.
-        match self.host.records()[rank.index()].state.load(Acquire) {
+        match self.host.standings()[rank.index()].state.load(Acquire) {
             0 => State::Running,
             1 => State::Stopped,
             _ => State::Failed,
@@ -58,13 +61,33 @@ impl World {
         self.check_running(rank).or_else(|error| if matches!(error, Error::Stopped(_)) { Ok(()) } else { Err(error) })
     }
 
+    pub(crate) fn is_gone(&self, rank: Rank) -> bool {
+        self.has_departures() && self.host.standings()[rank.index()].is_gone.load(Relaxed) != 0
+    }
+
+    /// `Ok` while `rank` can answer, as one that has left still may.
+    #[inline]
+    pub(crate) fn check_present(&self, rank: Rank) -> Result<()> {
+        if self.is_gone(rank) { self.check_running(rank).and(Err(Error::Failed(rank))) } else { Ok(()) }
+    }
+
+    /// As [`Self::mark`], for a process that no longer exists.
+    pub(crate) fn mark_gone(&self, rank: Rank, state: State) {
+        let Some(standing) = self.host.standings().get(rank.index()) else { return };
+        if standing.is_gone.swap(1, Relaxed) == 0 {
+            self.host.common().losses.fetch_add(1, Relaxed);
+            self.mark(rank, state);
+            self.host.wake_all();
+        }
+    }
+
     /// How long ago a process that has stopped did so.
     pub fn time_since_stop(&self, rank: Rank) -> Duration {
-        Duration::from_nanos(wait::now().saturating_sub(self.host.records()[rank.index()].stopped_at.load(Relaxed)))
+        Duration::from_nanos(wait::now().saturating_sub(self.host.standings()[rank.index()].stopped_at.load(Relaxed)))
     }
 
     pub(crate) fn mark(&self, rank: Rank, state: State) {
-        let Some(record) = self.host.records().get(rank.index()) else { return };
+        let Some(record) = self.host.standings().get(rank.index()) else { return };
         let _ = record.stopped_at.compare_exchange(0, wait::now(), Relaxed, Relaxed);
         // ORDERING(departure)
         record.state.fetch_max(state as u32, Release);
@@ -73,15 +96,18 @@ impl World {
         if self.all_have_left() {
             self.host.wake_all();
         } else {
-            self.ranks()
-                .filter(|&rank| self.state(rank) == State::Running)
-                .for_each(|rank| self.host.wake(rank.index()));
+            let running = self.neighbours().iter().enumerate().filter(|&(_, &rank)| self.state(rank) == State::Running);
+            running.for_each(|(slot, _)| self.host.wake(slot));
         }
     }
 
     fn all_have_left(&self) -> bool {
         crate::host::bell::Bell::order_after_stores();
         self.ranks().all(|rank| self.state(rank) != State::Running)
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.is_finished.load(Relaxed) || self.all_have_left()
     }
 
     /// A job of one has no thread to watch its supervisor, so it has the kernel kill it when that speaks or goes.
@@ -97,7 +123,7 @@ impl World {
         }
     }
 
-    fn tell_supervisor(&self, notice: Notice) {
+    pub(crate) fn tell_supervisor(&self, notice: Notice) {
         self.die_with_supervisor(false);
         if let Some(control) = &self.control {
             // If the supervisor has gone, the service thread is already ending this process.
@@ -105,30 +131,39 @@ impl World {
         }
     }
 
-    /// Whether this is the process that joined the job, rather than a child forked from it, and has not yet left.
-    fn leave(&self) -> bool {
-        std::process::id() == self.pid && !HAS_LEFT.swap(true, Relaxed)
-    }
-
-    /// Normal termination: serves the other processes until all have stopped or failed. Later calls do nothing.
-    pub fn stop(&self, code: i32) {
-        if self.leave() {
-            self.tell_supervisor(Notice::Stopping(code));
-            self.mark(self.rank(), State::Stopped);
+    /// Leaves the job, and serves the other processes for as long as they may need this one. It does nothing in a child
+    /// that was forked from this process, or a second time.
+    fn leave(&'static self, state: State, notice: Notice) {
+        if std::process::id() != self.pid || HAS_LEFT.swap(true, Relaxed) {
+            return;
+        }
+        // The news may take another path, and must not overtake anything. Nobody is left to hear of a refusal.
+        let _: Result<()> = self.release_debts(Debt::Note, None);
+        self.tell_supervisor(notice);
+        self.mark(self.rank(), state);
+        if self.network.get().is_some() {
+            self.await_finish(state);
+        } else if state == State::Stopped || self.control.is_none() {
             let mut ranks = self.ranks().peekable();
             self.wait(|| {
                 while ranks.next_if(|&rank| self.state(rank) != State::Running).is_some() {}
                 ranks.peek().is_none().then_some(())
             });
         }
+        if let Some(launcher) = self.launcher.as_ref().filter(|_| self.control.is_none()) {
+            // The job is over, whatever the launcher says.
+            let _ = launcher.finalize();
+        }
+    }
+
+    /// Normal termination: serves the other processes until all have stopped or failed. Later calls do nothing.
+    pub fn stop(&'static self, code: i32) {
+        self.leave(State::Stopped, Notice::Stopping(code));
     }
 
     /// Leaves as a failed process, and lets the others go on.
-    pub fn fail(&self) -> ! {
-        if self.leave() {
-            self.tell_supervisor(Notice::Failing);
-            self.mark(self.rank(), State::Failed);
-        }
+    pub fn fail(&'static self) -> ! {
+        self.leave(State::Failed, Notice::Failing);
         exit(0)
     }
 
@@ -149,11 +184,25 @@ impl World {
     /// Error termination: ends every process of the job.
     pub fn abort(&self, code: i32) -> ! {
         if std::process::id() == self.pid {
-            self.tell_supervisor(Notice::Aborting(code));
-            let _ = self.host.common().aborted.compare_exchange(0, u32::from(exit_status(code)) + 1, Relaxed, Relaxed);
-            self.host.wake_all();
+            self.begin_abort(code);
         }
         exit(code)
+    }
+
+    pub(crate) fn begin_abort(&self, code: i32) {
+        self.tell_supervisor(Notice::Aborting(code));
+        if self.control.is_none() {
+            self.announce_abort(exit_status(code));
+        }
+        self.abort_host(exit_status(code));
+    }
+
+    fn abort_host(&self, status: u8) {
+        let _ = self.host.common().aborted.compare_exchange(0, u32::from(status) + 1, Relaxed, Relaxed);
+        self.host.wake_all();
+        if self.control.is_none() {
+            self.neighbours().iter().for_each(|&rank| _ = self.ring_doorbell(rank));
+        }
     }
 
     pub(crate) fn abort_status(&self) -> Option<i32> {
@@ -177,6 +226,8 @@ impl World {
             let world = unsafe { &*world.cast::<World>() };
             if claim_exit() && status == 0 {
                 world.stop(0);
+            } else if world.control.is_none() && std::process::id() == world.pid && !HAS_LEFT.load(Relaxed) {
+                world.begin_abort(status);
             }
             world.region.hide_from_leak_search();
         }

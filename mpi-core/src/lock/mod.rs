@@ -1,12 +1,17 @@
 //! Mutual exclusion among processes, in a word of any process's memory that starts as zero.
 //!
 //! The word holds the holder's rank plus one. A waiter about to sleep also sets one of the top bits, chosen by its
-//! rank, and the holder wakes the processes of those bits when it unlocks.
+//! rank, and the holder wakes the processes of those bits when it unlocks. Another bit says that processes of other
+//! hosts are queued for it.
+
+mod distant;
 
 use crate::host::bell::Bell;
 use crate::{Error, Rank, Result, Update, World};
+pub(crate) use distant::DistantLocks;
 
-const HOLDER: u32 = (1 << 24) - 1;
+const HOLDER: u32 = QUEUED - 1;
+const QUEUED: u32 = 1 << 23;
 const SLEEPER_SHIFT: u32 = 24;
 /// Backing off leaves the cache line with the holder, which then gets through its work sooner.
 const FIRST_PAUSES: u32 = 64;
@@ -41,10 +46,17 @@ impl World {
     pub unsafe fn lock(&self, rank: Rank, address: usize, wait: bool) -> Result<Locked> {
         // SAFETY: the caller vouches for the word.
         let update = |update| unsafe { self.update(rank, address, update) };
-        match update(Update::CompareSwap { expected: 0, new: self.rank().0 + 1 })? {
-            0 => Ok(Locked::Acquired),
-            word => self.contend(update, word, wait),
-        }
+        self.end_segment();
+        let outcome = if self.is_local(rank) {
+            match update(Update::CompareSwap { expected: 0, new: self.rank().0 + 1 })? {
+                0 => Ok(Locked::Acquired),
+                word => self.contend(update, word, wait),
+            }
+        } else {
+            self.lock_distant(rank, address, wait)
+        };
+        self.acquire();
+        outcome
     }
 
     fn contend(&self, update: impl Fn(Update) -> Result<u32>, mut word: u32, wait: bool) -> Result<Locked> {
@@ -82,6 +94,12 @@ impl World {
     /// As for [`Self::update`].
     #[inline]
     pub unsafe fn unlock(&self, rank: Rank, address: usize) -> Result<Unlocked> {
+        // The next holder can learn of this only from the lock's owner.
+        self.release(Some(rank))?;
+        self.acquire();
+        if !self.is_local(rank) {
+            return self.unlock_distant(rank, address);
+        }
         let mut expected = self.rank().0 + 1;
         loop {
             // SAFETY: the caller vouches for the word.
@@ -93,10 +111,18 @@ impl World {
                 Some(_) => break,
             }
         }
-        let sleepers = (expected >> SLEEPER_SHIFT) as u8;
+        self.wake_sleepers(expected);
+        if expected & QUEUED != 0 {
+            self.offer_to_queue(rank, address);
+        }
+        Ok(Unlocked::Released)
+    }
+
+    #[inline]
+    fn wake_sleepers(&self, word: u32) {
+        let sleepers = (word >> SLEEPER_SHIFT) as u8;
         if sleepers != 0 {
             self.host.wake_set(std::iter::repeat(u32::from_ne_bytes([sleepers; Bell::LISTENERS / 8])));
         }
-        Ok(Unlocked::Released)
     }
 }
