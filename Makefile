@@ -40,7 +40,8 @@ run: stage
 
 # The loom models need another build of everything, so they get a directory of their own.
 test: toolchain
-	@scripts/require valgrind
+	@scripts/require valgrind fi_info:libfabric-bin /usr/include/rdma/fabric.h:libfabric-dev pgrep:procps ip:iproute2 \
+	  mpiexec.mpich:mpich /usr/include/x86_64-linux-gnu/mpich:libmpich-dev mpiexec.openmpi:openmpi-bin /usr/lib/x86_64-linux-gnu/openmpi/include:libopenmpi-dev
 	$(CARGO) test --workspace --locked
 	RUSTFLAGS="--cfg loom" $(CARGO) test --locked -p mpi-core --lib --target-dir "$(CARGO_TARGET_DIR)/loom" loom
 

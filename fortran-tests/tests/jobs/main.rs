@@ -1,6 +1,8 @@
 //! Tests of whole jobs that need more than a program's own checks.
 
+mod clusters;
 mod endings;
+mod network;
 mod ordinary;
 mod resources;
 mod starting;
