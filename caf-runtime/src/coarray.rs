@@ -73,7 +73,7 @@ unsafe impl Sync for Coarray {}
 static TOTAL_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// Pages are only taken when they are touched, so without this check an impossible size would seem to succeed.
-pub fn check_fits(bytes: usize) -> Result<()> {
+fn check_fits(bytes: usize) -> Result<()> {
     let images = team::current().communicator.local_size();
     let total = TOTAL_BYTES.load(Relaxed).saturating_add(bytes.saturating_mul(images));
     if total > SURELY_AVAILABLE && total > heap::memory_limit() {
@@ -86,6 +86,21 @@ pub fn check_fits(bytes: usize) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Memory for this image's part of a new coarray. With STAT=, it is collective, so that all images fail if one does.
+pub fn allocate_part(bytes: usize, align: usize, zeroed: bool, has_stat: bool) -> Result<(Memory, usize)> {
+    let memory =
+        check_fits(bytes).and_then(|()| Memory::allocate(bytes, align, zeroed).ok_or_else(|| no_memory(bytes)));
+    if has_stat && !team::current().communicator.all_agree(memory.is_ok())? && memory.is_ok() {
+        return Err(Error::new(stat::NO_MEMORY, format_args!("another image has no memory for {bytes} bytes")));
+    }
+    memory
+}
+
+#[cold]
+pub fn not_allocated() -> Error {
+    Error::invalid("the coarray is not allocated")
 }
 
 pub fn no_memory(bytes: usize) -> Error {
@@ -106,9 +121,12 @@ impl Coarray {
         Self { window: self.window.tail(offset), _memory: Memory::Borrowed, ..*self }
     }
 
-    /// It is collective, and synchronises the team.
-    pub fn publish(&self) -> Result<()> {
-        Ok(self.window.publish(self.team.communicator)?)
+    /// It is collective, and synchronises the team. With STAT=, images that have left are no error.
+    pub fn publish(&self, has_stat: bool) -> Result<()> {
+        match self.window.publish(self.team.communicator) {
+            Err(mpi_core::Error::Failed(_) | mpi_core::Error::Stopped(_)) if has_stat => Ok(()),
+            outcome => Ok(outcome?),
+        }
     }
 
     pub fn belongs_to(&self, team: &Team) -> bool {
@@ -206,4 +224,12 @@ impl Drop for Coarray {
 /// The synchronization that precedes the release of a coarray, after which no image uses it.
 pub fn retire() -> mpi_core::Result<()> {
     team::current().communicator.barrier_for(Signature::of(Operation::Retire))
+}
+
+/// Calls `release` unless an image has stopped: the others have then not synchronized, so the coarray stays allocated.
+pub fn release_after(retired: mpi_core::Result<()>, release: impl FnOnce()) -> Result<()> {
+    if let Ok(()) | Err(mpi_core::Error::Failed(_)) = retired {
+        release();
+    }
+    Ok(retired?)
 }

@@ -1,5 +1,6 @@
 //! The collective subroutines (Fortran 2018, 16.6).
 
+use mpi_core::reduce::Op;
 use mpi_core::section::{self, Section};
 use mpi_core::{Operation, Reduction, Signature};
 
@@ -62,6 +63,17 @@ pub unsafe fn broadcast(data: &Section, element: Element, source: Image) -> Resu
     unsafe { on_packed(data, |address| team.communicator.broadcast(signature, address)) }
 }
 
+#[inline(always)]
+pub fn statement_of(op: Op) -> (&'static str, Operation) {
+    match op {
+        Op::Sum => ("CO_SUM", Operation::Sum),
+        Op::Min => ("CO_MIN", Operation::Min),
+        Op::Max => ("CO_MAX", Operation::Max),
+    }
+}
+
+/// A `result_image` of 0 means all.
+///
 /// # Safety
 /// As for [`broadcast`], and `combiner` is made for that type.
 #[inline(always)]
@@ -70,13 +82,33 @@ pub unsafe fn reduce(
     combiner: &Combiner,
     data: &Section,
     element: Element,
-    result_image: Option<Image>,
+    result_image: i32,
+) -> Result<()> {
+    // SAFETY: the caller vouches for `data`, and the communicator passes aligned buffers with `count` of its elements.
+    unsafe {
+        reduce_with(
+            operation,
+            &|out, left, right, count| combiner.combine(out, left, right, count),
+            data,
+            element,
+            result_image,
+        )
+    }
+}
+
+/// # Safety
+/// As for [`reduce`].
+#[inline(always)]
+pub unsafe fn reduce_with(
+    operation: Operation,
+    combine: &dyn Fn(*mut u8, *const u8, *const u8, usize),
+    data: &Section,
+    element: Element,
+    result_image: i32,
 ) -> Result<()> {
     let team = team::current();
-    let signature = signature(team, operation, data, element, result_image)?;
-    // SAFETY: the communicator passes aligned buffers with `count` of the caller's elements.
-    let combine = |out, left, right, count| unsafe { combiner.combine(out, left, right, count) };
-    let reduction = Reduction { item: data.item(), combine: &combine };
+    let signature = signature(team, operation, data, element, (result_image != 0).then_some(Image(result_image)))?;
+    let reduction = Reduction { item: data.item(), combine };
     // SAFETY: the caller vouches for `data`, and `signature` has checked the root.
     unsafe { on_packed(data, |address| team.communicator.reduce(signature, address, reduction)) }
 }

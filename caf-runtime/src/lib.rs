@@ -1,7 +1,7 @@
 //! The Coarray Fortran runtime: Fortran's parallel semantics on `mpi-core`.
 //!
 //! An image is a rank, a team a communicator and a coarray a window. The modules at this level are named for Fortran
-//! features and know no compiler. [`gfortran`] holds the entry points, which decode arguments and call them.
+//! features and know no compiler. [`gfortran`] and [`intel`] hold the entry points, which decode arguments and call them.
 
 mod atomic;
 mod coarray;
@@ -12,6 +12,7 @@ mod error;
 mod event;
 mod gfortran;
 mod image;
+mod intel;
 mod lock;
 pub mod malloc;
 pub mod operator;

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::OnceLock;
 
-use mpi_core::{Launch, World, settings};
+use mpi_core::{Launch, Traffic, World, settings};
 
 use crate::{malloc, termination};
 
@@ -26,6 +26,21 @@ fn start() -> io::Result<&'static World> {
     if world.size() > 1 && settings::HEAP.get()? == "shared" {
         malloc::redirect();
     }
+    if std::env::var_os("CAF_VERBOSE").is_some_and(|value| value == "1") {
+        // SAFETY: the function lasts as long as the process. It runs after the handler below.
+        unsafe { libc::atexit(report_traffic) };
+    }
     world.stop_at_exit();
     Ok(world)
+}
+
+extern "C" fn report_traffic() {
+    let world = world();
+    if let Some((Traffic { messages, bytes, peers }, provider)) = world.traffic() {
+        let image = crate::error::image_number(world.rank());
+        let line = format!(
+            "caf: image {image} sent {messages} messages, {bytes} bytes, to {peers} images through provider {provider}"
+        );
+        termination::print_line(&[line.as_bytes()]);
+    }
 }

@@ -9,6 +9,10 @@ use crate::convert;
 use crate::element::Element;
 use crate::error::{Error, Result};
 
+pub const GET: &str = "coindexed get";
+pub const PUT: &str = "coindexed put";
+pub const COPY: &str = "coindexed copy";
+
 /// One side of an assignment: elements in the memory of `rank`.
 #[derive(Clone, Copy)]
 pub struct Operand<'a> {

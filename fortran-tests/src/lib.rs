@@ -85,6 +85,14 @@ impl Program {
         Self { folder, path }
     }
 
+    /// Builds `source`, a C file within the checkout, against the installed tree.
+    pub fn from_c(source: &str, flags: &[&str]) -> Self {
+        let mut command = Command::new("cc");
+        command.args(["-O2", "-Wall", "-Wextra", "-Werror"]).arg(root().join(source));
+        command.arg("-I").arg(prefix().join("include")).arg("-L").arg(prefix().join("lib"));
+        Self::build(command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(prefix().join("lib")).args(flags))
+    }
+
     pub fn on(&self, images: usize) -> Command {
         let mut command = cafrun(images);
         command.arg(&self.path).current_dir(&self.folder);

@@ -12,10 +12,10 @@ use super::memory::{PAGE, peek};
 use super::token::{self, Registered, Token, Variable};
 use super::{component, version};
 use crate::coarray::{self, Coarray, Memory};
-use crate::error::{Error, Result, stat};
+use crate::error::{Error, Result};
 use crate::event::VARIABLE_BYTES;
+use crate::malloc;
 use crate::status::{Status, required};
-use crate::{malloc, team};
 
 mod kind {
     pub const STATIC: i32 = 0;
@@ -131,11 +131,10 @@ unsafe extern "C" fn _gfortran_caf_register(
 
 /// All images run the same constructors in the same order, so each static coarray is published at once.
 fn register_static(bytes: usize, mut descriptor: Descriptor, is_critical: bool) -> Result<Token> {
-    coarray::check_fits(bytes)?;
-    let (memory, address) = Memory::allocate(bytes, 1, true).ok_or_else(|| coarray::no_memory(bytes))?;
+    let (memory, address) = coarray::allocate_part(bytes, 1, true, false)?;
     let registered =
         Registered { is_critical, ..Registered::new(Coarray::new(memory, address, bytes), descriptor, None) };
-    registered.coarray.publish()?;
+    registered.coarray.publish(false)?;
     descriptor.header_mut().data = address;
     Ok(token::enlist(registered))
 }
@@ -186,15 +185,10 @@ fn allocate(
 ) -> Result<Token> {
     let may_be_freed = descriptor.rank() == 0 && !zeroed && frees_coarrays(descriptor);
     let (offset, align) = if may_be_freed { (malloc::WATCHED_OFFSET, PAGE) } else { (0, 1) };
-    let memory = coarray::check_fits(bytes)
-        .and_then(|()| Memory::allocate(bytes + offset, align, zeroed).ok_or_else(|| coarray::no_memory(bytes)));
     if status.is_present() {
         leave_unfinished(|unfinished| unfinished.has_stat = true);
-        if !team::current().communicator.all_agree(memory.is_ok())? && memory.is_ok() {
-            return Err(Error::new(stat::NO_MEMORY, format_args!("another image has no memory for {bytes} bytes")));
-        }
     }
-    let (memory, address) = memory?;
+    let (memory, address) = coarray::allocate_part(bytes.saturating_add(offset), align, zeroed, status.is_present())?;
     descriptor.header_mut().data = address + offset;
     Ok(begin_coarray(memory, bytes, variable, descriptor))
 }
@@ -258,11 +252,7 @@ fn finish_allocate() -> Option<Result<()>> {
                 (registered, Descriptor::at(registered.variable.expect("it is allocatable").descriptor))
             };
             registered.bounds.get_or_init(|| descriptor.dimensions().into());
-            let published = registered.coarray.publish().or_else(|error| match error.stat() {
-                stat::FAILED_IMAGE | stat::STOPPED_IMAGE if has_stat => Ok(()),
-                _ => Err(error),
-            });
-            required("ALLOCATE", published);
+            required("ALLOCATE", registered.coarray.publish(has_stat));
             outcome = Some(Ok(()));
         }
         outcome
@@ -304,16 +294,13 @@ unsafe extern "C" fn _gfortran_caf_deregister(
     status.report("DEALLOCATE", deallocate(descriptor, slot));
 }
 
-/// If an image has stopped, the others have not synchronized, and so the coarray stays allocated.
 fn deallocate(mut descriptor: Descriptor, slot: &mut Token) -> Result<()> {
-    let outcome = RETIRED.take().unwrap_or_else(coarray::retire);
-    if let Ok(()) | Err(mpi_core::Error::Failed(_)) = outcome {
+    coarray::release_after(RETIRED.take().unwrap_or_else(coarray::retire), || {
         token::release(std::mem::take(&mut descriptor.header_mut().data));
         *slot = Token(None);
         // Stale bounds would make the next ALLOCATE look like a component's.
         descriptor.dimensions_mut().iter_mut().for_each(|dimension| dimension.stride = 0);
-    }
-    Ok(outcome?)
+    })
 }
 
 /// Where a local scalar coarray goes out of scope, gfortran 11 and 12 mean to free its first component, but free the

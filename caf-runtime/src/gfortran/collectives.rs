@@ -50,7 +50,7 @@ fn wide_real_kind(op: Op, data: Descriptor) -> Result<u8> {
     unsafe {
         let mut evidence = WideEvidence::gather(&data.section());
         let words = Section::contiguous(evidence.0.as_mut_ptr() as usize, 4, evidence.0.len());
-        collective::reduce(Operation::Max, &greatest, &words, element, None)?;
+        collective::reduce(Operation::Max, &greatest, &words, element, 0)?;
         evidence.kind(op, images).map_err(Error::invalid)
     }
 }
@@ -64,7 +64,6 @@ unsafe fn reduce(
     result_image: c_int,
     stat: *mut c_int,
 ) {
-    let result_image = (result_image != 0).then_some(Image(result_image));
     // SAFETY: the caller passes on the arguments of the ABI.
     unsafe {
         let outcome = match combiner {
@@ -77,11 +76,7 @@ unsafe fn reduce(
 
 #[inline(always)]
 unsafe fn reduce_intrinsic(op: Op, data: Descriptor, lengths: &[usize], result_image: c_int, stat: *mut c_int) {
-    let statement = match op {
-        Op::Sum => ("CO_SUM", Operation::Sum),
-        Op::Min => ("CO_MIN", Operation::Min),
-        Op::Max => ("CO_MAX", Operation::Max),
-    };
+    let statement = collective::statement_of(op);
     let element = element_of(data, lengths);
     let combiner = if data.header().type_code == DERIVED {
         Err(Error::invalid(

@@ -14,11 +14,7 @@ use crate::error::Result;
 use crate::runtime::world;
 use crate::status::Status;
 use crate::team::Image;
-use crate::transfer::{self, Operand};
-
-pub const GET: &str = "coindexed get";
-pub const PUT: &str = "coindexed put";
-pub const COPY: &str = "coindexed copy";
+use crate::transfer::{self, COPY, GET, Operand, PUT};
 
 /// One subscript of a reference that has a vector subscript: `count` indices, or a triplet if that is 0.
 #[repr(C)]

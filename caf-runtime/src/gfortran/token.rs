@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::descriptor::{Descriptor, Dimension};
 use super::memory::peek;
-use crate::coarray::Coarray;
-use crate::error::{Error, Result};
+use crate::coarray::{self, Coarray};
+use crate::error::Result;
 use crate::team::{self, Team};
 
 /// The program's variable for an allocatable coarray, where ALLOCATE found it. MOVE_ALLOC may have moved it since.
@@ -49,7 +49,7 @@ impl Token {
     #[inline]
     pub unsafe fn get<'a>(self) -> Result<&'a Registered> {
         // SAFETY: the caller vouches for it.
-        self.0.map(|pointer| unsafe { pointer.as_ref() }).ok_or_else(|| Error::invalid("the coarray is not allocated"))
+        self.0.map(|pointer| unsafe { pointer.as_ref() }).ok_or_else(coarray::not_allocated)
     }
 
     /// # Safety

@@ -1,5 +1,6 @@
 //! Tests of whole jobs that need more than a program's own checks.
 
+mod c_interface;
 mod clusters;
 mod endings;
 mod network;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use fortran_tests::{Compiler, Program, cafrun, compilers, root, run};
+use fortran_tests::{Compiler, Program, cafrun, compilers, run};
 
 /// It reaches heap, static and stack memory of other images.
 const POINTERS: &str = "fortran-tests/programs/component/pointer.f90";
@@ -52,8 +52,7 @@ fn a_job_runs_within_limits_on_its_address_space_and_stack() {
 
 #[test]
 fn the_library_can_be_loaded_by_dlopen() {
-    let host =
-        Program::build(Command::new("cc").args(["-Wall", "-Werror"]).arg(root().join("fortran-tests/jobs/host.c")));
+    let host = Program::from_c("fortran-tests/jobs/host.c", &[]);
     for compiler in extremes() {
         let plugin = compiler.build("fortran-tests/jobs/plugin.f90", &["-shared", "-fPIC"]);
         run(host.on(3).arg(&plugin.path)).expect_ok();

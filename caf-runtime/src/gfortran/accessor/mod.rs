@@ -16,7 +16,7 @@ use std::sync::Once;
 use mpi_core::section::move_bytes;
 
 use super::descriptor::{Descriptor, OwnedDescriptor};
-use super::sections::{COPY, GET, PUT, report};
+use super::sections::report;
 use super::teams::{Selector, TeamValue};
 use super::tiers::{require, tiered};
 use super::token::Token;
@@ -25,6 +25,7 @@ use crate::error::Result;
 use crate::malloc;
 use crate::runtime::world;
 use crate::status::required;
+use crate::transfer::{COPY, GET, PUT};
 use access::{Access, Reference};
 
 /// A copy of one scalar between two other images says nothing true of its size. If it has to be fetched, this much is.

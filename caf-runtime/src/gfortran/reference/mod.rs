@@ -7,7 +7,7 @@ use std::ffi::c_int;
 use mpi_core::section::move_bytes;
 
 use super::descriptor::{Descriptor, class_of};
-use super::sections::{COPY, GET, PUT, report};
+use super::sections::report;
 use super::tiers::{require, tiered};
 use super::token::Token;
 use crate::element::Element;
@@ -15,7 +15,7 @@ use crate::error::{Error, Result, image_number};
 use crate::runtime::world;
 use crate::status::required;
 use crate::team::{self, Image};
-use crate::transfer::{self, Operand};
+use crate::transfer::{self, COPY, GET, Operand, PUT};
 use crate::{coarray, malloc};
 use chain::{Reference, Walk};
 
