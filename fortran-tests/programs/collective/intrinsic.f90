@@ -10,7 +10,7 @@ program intrinsic
   call begin()
 #define RAMP(m) [(modulo(i, 3) + m, i=1, sizes(k))]
 #define SAME(x, y) all(abs(x - (y)) < 0.1)
-#define SUMS(T) block; T, allocatable :: a(:); a = RAMP(me); call co_sum(a); call check(SAME(a, n*RAMP(0) + n*(n + 1)/2), 'CO_SUM'); a = RAMP(me); call co_sum(a, result_image=n); call check(me /= n .or. SAME(a, n*RAMP(0) + n*(n + 1)/2), 'CO_SUM to one image'); a = RAMP(me); call co_broadcast(a, (n + 1)/2); call check(SAME(a, RAMP((n + 1)/2)), 'CO_BROADCAST'); end block
+#define SUMS(T) block; T, allocatable :: a(:); a = RAMP(me); call co_sum(a); call check(SAME(a, n*RAMP(0) + n*(n + 1)/2), 'CO_SUM'); a = RAMP(me); call co_sum(a, result_image=n); call check(SAME(a, merge(n*RAMP(0) + n*(n + 1)/2, RAMP(me), me == n)), 'CO_SUM to one image'); a = RAMP(me); call co_broadcast(a, (n + 1)/2); call check(SAME(a, RAMP((n + 1)/2)), 'CO_BROADCAST'); end block
 #define ORDERS(T) block; T, allocatable :: a(:); a = -RAMP(me); call co_min(a); call check(SAME(a, -RAMP(n)), 'CO_MIN'); a = -RAMP(me); call co_max(a); call check(SAME(a, -RAMP(1)), 'CO_MAX'); end block; SUMS(T)
   do k = 1, size(sizes)
     ORDERS(integer(1))

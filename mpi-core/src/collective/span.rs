@@ -184,6 +184,17 @@ impl Communicator {
         how: Reduction,
     ) -> Result<()> {
         let bytes = signature.bytes;
+        // As on one host, a member that does not take the result keeps its data.
+        let (mut copy, is_taker) =
+            (Vec::<u128>::new(), signature.root.is_none_or(|root| root as usize == self.position()));
+        let data = if is_taker || bytes == 0 {
+            data
+        } else {
+            copy.try_reserve_exact(bytes.div_ceil(size_of::<u128>())).map_err(|_| Error::OutOfMemory)?;
+            // SAFETY: both have that size.
+            unsafe { copy.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(data, bytes) };
+            copy.as_mut_ptr().cast()
+        };
         let merge = |left: &[u8], right: &[u8]| {
             let mut out = left.to_vec();
             if !out.is_empty() && right.len() == bytes {

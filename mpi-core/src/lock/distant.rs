@@ -1,4 +1,7 @@
 //! Locks on other hosts. The lock's owner takes it for the asker, who waits in the owner's queue without traffic.
+//!
+//! A process that keeps retaking a lock at once holds back its next unlock like a put, and takes that back if it can.
+//! Nobody has then held the lock in between, so the cache stays true.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::AtomicU32;
@@ -8,13 +11,28 @@ use parking_lot::Mutex;
 
 use super::{HOLDER, Locked, QUEUED, Unlocked, holder};
 use crate::message::{Kind, Letter};
-use crate::network::Debt;
+use crate::network::{Debt, Haste};
 use crate::wire::{pack, unpack};
 use crate::word::checked_word;
-use crate::{Error, Rank, Result, Update, World};
+use crate::{Error, Rank, Result, Update, World, wait};
+
+/// A lock that is retaken within this time is expected to be retaken again.
+const EAGER_NANOS: u64 = 10_000;
+/// How long a lock may be kept from its queue in this way. It is worth several round trips.
+const LEASE_NANOS: u64 = 200_000;
+
+/// The lock that this process used last.
+#[derive(Default)]
+struct Recent {
+    lock: Option<(Rank, usize)>,
+    granted_at: u64,
+    unlocked_at: u64,
+    is_eager: bool,
+}
 
 #[derive(Default)]
 pub struct DistantLocks {
+    recent: Mutex<Recent>,
     /// The locks on other hosts that this process holds. It can unlock these without waiting for an answer.
     held: Mutex<BTreeSet<(Rank, usize)>>,
     /// The calls that wait for this process's locks, by address.
@@ -33,44 +51,74 @@ mod wish {
 }
 
 impl World {
-    fn send_wish(&self, rank: Rank, wish: usize, address: usize, call: u64, debt: Debt) -> Result<()> {
-        self.notify(rank, Kind::Lock, &[pack([wish, address, call as usize]).as_flattened()], debt)
+    fn send_wish(&self, rank: Rank, wish: usize, address: usize, call: u64) -> Result<()> {
+        self.notify(rank, Kind::Lock, &[pack([wish, address, call as usize]).as_flattened()], Debt::None)
     }
 
     pub(super) fn lock_distant(&self, rank: Rank, address: usize, wait: bool) -> Result<Locked> {
+        let mut recent = self.locks.recent.lock();
+        let is_same = recent.lock.replace((rank, address)) == Some((rank, address));
+        recent.is_eager = is_same && wait::now() - recent.unlocked_at < EAGER_NANOS;
+        drop(recent);
+        let outcome = if self.network.wait().retract(
+            rank,
+            Kind::Lock.label(0),
+            pack([wish::UNLOCK, address, 0]).as_flattened(),
+        ) {
+            self.acquire_from_atomics();
+            Locked::Acquired
+        } else {
+            self.end_segment();
+            let outcome = self.ask_for_lock(rank, address, wait);
+            self.acquire();
+            self.locks.recent.lock().granted_at = wait::now();
+            outcome?
+        };
+        if !matches!(outcome, Locked::HeldBy(_)) {
+            self.locks.held.lock().insert((rank, address));
+        }
+        Ok(outcome)
+    }
+
+    fn ask_for_lock(&self, rank: Rank, address: usize, wait: bool) -> Result<Locked> {
         let mut harmless_departures = 0;
-        let outcome = loop {
+        loop {
             // The owner may not know that the holder has left, so each departure makes this process look for itself.
             let (departures, call, mut is_leaving) = (self.departure_count(), self.new_call(), false);
             let wish = if wait && departures == harmless_departures { wish::WAIT } else { wish::TRY };
-            self.send_wish(rank, wish, address, call, Debt::None)?;
+            self.send_wish(rank, wish, address, call)?;
             let reply = self.await_reply(rank, call, || {
                 if self.departure_count() != departures && !std::mem::replace(&mut is_leaving, true) {
-                    let _: Result<()> = self.send_wish(rank, wish::LEAVE_QUEUE, address, call, Debt::None);
+                    let _: Result<()> = self.send_wish(rank, wish::LEAVE_QUEUE, address, call);
                 }
             })?;
             let word = u32::from_ne_bytes(*reply.first_chunk().ok_or(Error::BadAddress { rank, address })?);
-            let Some(holder) = holder(word) else { break Locked::Acquired };
+            let Some(holder) = holder(word) else { return Ok(Locked::Acquired) };
             match self.check_running(holder) {
                 Err(Error::Failed(_)) => {
                     let seize = Update::CompareSwap { expected: word, new: word & !HOLDER | (self.rank().0 + 1) };
                     // SAFETY: the owner has just checked the word.
                     if unsafe { self.update(rank, address, seize)? } == word {
-                        break Locked::Inherited(holder);
+                        return Ok(Locked::Inherited(holder));
                     }
                 }
                 _ if !wait || holder == self.rank() => return Ok(Locked::HeldBy(holder)),
                 Err(stopped) if self.departure_count() == departures => return Err(stopped),
                 _ => harmless_departures = departures,
             }
-        };
-        self.locks.held.lock().insert((rank, address));
-        Ok(outcome)
+        }
     }
 
     pub(super) fn unlock_distant(&self, rank: Rank, address: usize) -> Result<Unlocked> {
         if self.locks.held.lock().remove(&(rank, address)) {
-            return self.send_wish(rank, wish::UNLOCK, address, 0, Debt::Data).map(|()| Unlocked::Released);
+            let mut recent = self.locks.recent.lock();
+            let is_kept = recent.lock == Some((rank, address))
+                && recent.is_eager
+                && wait::now() - recent.granted_at < LEASE_NANOS;
+            let (body, haste) = (pack([wish::UNLOCK, address, 0]), if is_kept { Haste::Gathered } else { Haste::Now });
+            self.network.wait().post(self, rank, Kind::Lock.label(0), &[body.as_flattened()], Debt::Data, haste)?;
+            recent.unlocked_at = wait::now();
+            return Ok(Unlocked::Released);
         }
         // SAFETY: the owner checks the address.
         Ok(holder(unsafe { self.update(rank, address, Update::Load)? }).map_or(Unlocked::WasFree, Unlocked::HeldBy))
@@ -81,7 +129,7 @@ impl World {
     pub(super) fn offer_to_queue(&self, rank: Rank, address: usize) {
         if rank == self.rank() {
             self.review_queue(address);
-        } else if self.send_wish(rank, wish::REVIEW, address, 0, Debt::None).is_ok() {
+        } else if self.send_wish(rank, wish::REVIEW, address, 0).is_ok() {
             self.urge(rank);
         }
     }

@@ -46,14 +46,13 @@ impl World {
     pub unsafe fn lock(&self, rank: Rank, address: usize, wait: bool) -> Result<Locked> {
         // SAFETY: the caller vouches for the word.
         let update = |update| unsafe { self.update(rank, address, update) };
+        if !self.is_local(rank) {
+            return self.lock_distant(rank, address, wait);
+        }
         self.end_segment();
-        let outcome = if self.is_local(rank) {
-            match update(Update::CompareSwap { expected: 0, new: self.rank().0 + 1 })? {
-                0 => Ok(Locked::Acquired),
-                word => self.contend(update, word, wait),
-            }
-        } else {
-            self.lock_distant(rank, address, wait)
+        let outcome = match update(Update::CompareSwap { expected: 0, new: self.rank().0 + 1 })? {
+            0 => Ok(Locked::Acquired),
+            word => self.contend(update, word, wait),
         };
         self.acquire();
         outcome
@@ -96,7 +95,7 @@ impl World {
     pub unsafe fn unlock(&self, rank: Rank, address: usize) -> Result<Unlocked> {
         // The next holder can learn of this only from the lock's owner.
         self.release(Some(rank))?;
-        self.acquire();
+        self.acquire_from_atomics();
         if !self.is_local(rank) {
             return self.unlock_distant(rank, address);
         }

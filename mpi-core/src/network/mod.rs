@@ -56,6 +56,8 @@ pub struct Network {
     cache_is_in_use: AtomicBool,
     /// Whether writes of an earlier segment may still be on their way.
     has_stragglers: AtomicBool,
+    /// Whether an atomic has been used since the cache was last dropped.
+    has_used_atomic: AtomicBool,
     /// Whether the program has polled since the service thread last looked.
     program_is_active: AtomicBool,
     /// Whether the service thread watches for traffic.
@@ -125,6 +127,7 @@ impl Network {
             cache: Mutex::default(),
             cache_is_in_use: AtomicBool::new(false),
             has_stragglers: AtomicBool::new(false),
+            has_used_atomic: AtomicBool::new(false),
             program_is_active: AtomicBool::new(false),
             is_listening: AtomicBool::new(false),
             sleepers: AtomicU32::new(0),
@@ -166,6 +169,7 @@ impl Network {
         if exchange.engine.peer(to).outbox.room() < size_of_val(&header) {
             exchange.start_packet(to);
         }
+        exchange.engine.peer(to).outbox.begin_letter();
         let mut has_waited = false;
         for mut part in [header.as_flattened()].iter().chain(parts).copied() {
             loop {
@@ -192,6 +196,12 @@ impl Network {
         }
         self.hand_over(world, exchange);
         Ok(())
+    }
+
+    /// Takes back a gathered letter, if it has not left and nothing follows it.
+    pub fn retract(&self, to: Rank, label: u64, body: &[u8]) -> bool {
+        self.has_stragglers.store(true, Relaxed);
+        self.exchange.lock().engine.peer(to).outbox.retract(label, body)
     }
 
     /// Passes on the letters that have come. Returns whether anything has happened.

@@ -33,6 +33,8 @@ struct Tail {
 pub struct Outbox {
     pub packet: Option<Buffer>,
     tail: Option<Tail>,
+    /// Where the last letter that is not a write of runs starts.
+    retractable: Option<usize>,
     pub debt: Debt,
     /// A thread is in the middle of a letter, and waits for room.
     pub is_reserved: bool,
@@ -45,7 +47,7 @@ fn add_to_word(bytes: &mut [u8], at: usize, amount: usize) {
 
 impl Outbox {
     pub fn take(&mut self) -> Option<Buffer> {
-        self.tail = None;
+        (self.tail, self.retractable) = (None, None);
         self.packet.take()
     }
 
@@ -62,6 +64,20 @@ impl Outbox {
             packet.bytes.extend_from_slice(fitting);
         }
         rest
+    }
+
+    /// Takes back the last letter, if it is this one.
+    pub fn retract(&mut self, label: u64, body: &[u8]) -> bool {
+        let Some(Buffer { bytes, .. }) = self.packet.as_mut() else { return false };
+        let header = pack([label as usize, body.len()]);
+        let start =
+            self.retractable.take().filter(|&start| bytes[start..].strip_prefix(header.as_flattened()) == Some(body));
+        start.inspect(|&start| bytes.truncate(start)).is_some()
+    }
+
+    /// The next letter starts here.
+    pub fn begin_letter(&mut self) {
+        self.retractable = self.packet.as_ref().map(|packet| packet.bytes.len());
     }
 
     /// Adds a write of `data` to `address`, if it fits. It joins the previous write, and its run if the two touch.

@@ -62,9 +62,15 @@ impl World {
     /// An atomic on `rank` may release any process, so the writes of earlier segments must have arrived.
     #[inline]
     pub(crate) fn settle_stragglers(&self, rank: Rank) -> Result<()> {
-        match self.network.get() {
-            Some(network) if network.has_stragglers.load(Relaxed) => network.settle(self, Debt::Data, Some(rank)),
-            _ => Ok(()),
+        let Some(network) = self.network.get() else { return Ok(()) };
+        network.has_used_atomic.store(true, Relaxed);
+        if network.has_stragglers.load(Relaxed) { network.settle(self, Debt::Data, Some(rank)) } else { Ok(()) }
+    }
+
+    /// Starts a segment that follows no other process's, unless atomics have ordered the two.
+    pub(crate) fn acquire_from_atomics(&self) {
+        if self.network.get().is_some_and(|network| network.has_used_atomic.swap(false, Relaxed)) {
+            self.acquire();
         }
     }
 

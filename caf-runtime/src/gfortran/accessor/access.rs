@@ -228,10 +228,29 @@ impl Access<'_> {
         }
     }
 
+    /// A put that replaces a scalar coarray can be worked out here and sent as plain bytes, which keeps the cache. That
+    /// it does shows when two different scalars end up the same.
+    unsafe fn put_whole_scalar(&self, value: usize, length: usize) -> Option<()> {
+        let registered = self.registered.filter(|registered| !registered.is_derived && self.context_bytes == 0)?;
+        let bytes = registered.coarray.window.bytes();
+        require(bytes == registered.element_bytes && bytes <= size_of::<u128>())?;
+        // SAFETY: the caller vouches for the receiver, which has no subscripts that could lead beyond the scalar.
+        unsafe {
+            let results = [0, u128::MAX].map(|mut scalar| {
+                let _: std::result::Result<(), Faulted> =
+                    Call { base: &raw mut scalar as usize, ..self.call }.put(value, Some(&length));
+                scalar.to_ne_bytes()
+            });
+            require(results[0][..bytes] == results[1][..bytes])?;
+            self.world.write(self.rank, self.call.base, &results[0][..bytes]).ok()
+        }
+    }
+
     pub unsafe fn put_scalar(&self, address: usize, bytes: impl FnOnce() -> usize, length: usize) -> Result<()> {
         // SAFETY: the caller vouches for the receiver and the value.
         unsafe {
             let here = self.try_here(|call| call.put(address, Some(&length)));
+            let here = here.or_else(|| self.put_whole_scalar(address, length));
             here.map_or_else(|| self.on_owner().put(None, &Section::scalar(address, bytes()), length), Ok)
         }
     }
