@@ -35,6 +35,7 @@ pub mod heap;
 mod host;
 mod lock;
 mod message;
+pub mod mpi;
 mod network;
 mod pairwise;
 mod placement;

@@ -1,0 +1,156 @@
+//! The shape of an entry point, and the checks on its pointers and counts.
+
+use std::ffi::{CStr, c_char, c_int};
+
+use mpi_core::mpi::{Class, Error, Result, Status};
+
+/// Exports each function as `MPI_name` and `PMPI_name`. A body runs under the standard's conditions, and gives a
+/// `Result<()>`. `on` names the object whose handler gets errors. Only those marked `anytime` work outside a job.
+macro_rules! functions {
+    () => {};
+    ($(#[$attribute:meta])* fn $name:ident $arguments:tt on $object:ident $body:block $($rest:tt)*) => {
+        $crate::export::functions!(@one $(#[$attribute])* $name $arguments ($object) true $body);
+        $crate::export::functions!($($rest)*);
+    };
+    ($(#[$attribute:meta])* fn $name:ident $arguments:tt anytime $body:block $($rest:tt)*) => {
+        $crate::export::functions!(@one $(#[$attribute])* $name $arguments ($crate::handle::COMM_WORLD) false $body);
+        $crate::export::functions!($($rest)*);
+    };
+    ($(#[$attribute:meta])* fn $name:ident $arguments:tt $body:block $($rest:tt)*) => {
+        $crate::export::functions!(@one $(#[$attribute])* $name $arguments ($crate::handle::COMM_WORLD) true $body);
+        $crate::export::functions!($($rest)*);
+    };
+    (@one $(#[$attribute:meta])* $name:ident ($($argument:ident: $type:ty),* $(,)?) ($object:expr) $needs_job:literal $body:block) => {
+        const _: () = {
+            $(#[$attribute])*
+            #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
+            #[allow(unused_unsafe, clippy::redundant_closure_call, reason = "bodies differ")]
+            unsafe extern "C" fn $name($($argument: $type),*) -> std::ffi::c_int {
+                let object = $crate::handle::Handle::from($object);
+                let outcome = (|| -> mpi_core::mpi::Result<()> {
+                    if $needs_job && !$crate::environment::is_active() {
+                        return Err($crate::export::outside_job());
+                    }
+                    // SAFETY: the standard.
+                    unsafe { $body }
+                })();
+                outcome.map_or_else(|error| $crate::errors::raise(object, concat!("MPI_", stringify!($name)), error), |()| 0)
+            }
+
+            #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
+            unsafe extern "C" fn alias($($argument: $type),*) -> std::ffi::c_int {
+                // SAFETY: the standard.
+                unsafe { $name($($argument),*) }
+            }
+        };
+    };
+}
+pub(crate) use functions;
+
+#[cold]
+pub fn outside_job() -> Error {
+    Error::new(Class::Other, "it is called before MPI_Init or after MPI_Finalize")
+}
+
+#[cold]
+fn null() -> Error {
+    Error::new(Class::Arg, "a pointer is null")
+}
+
+/// The caller's place for a result. It comes only from an entry point's arguments.
+#[repr(transparent)]
+pub struct Out<T>(*mut T);
+
+impl<T> Clone for Out<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Out<T> {}
+
+impl<T: Copy> Out<T> {
+    #[inline]
+    pub fn set(self, value: T) -> Result<()> {
+        // SAFETY: the standard.
+        unsafe { self.0.as_mut() }.map(|place| *place = value).ok_or_else(null)
+    }
+
+    #[inline]
+    pub fn get(self) -> Result<T> {
+        // SAFETY: the standard.
+        unsafe { self.0.as_ref() }.copied().ok_or_else(null)
+    }
+}
+
+#[inline]
+pub fn count(count: c_int) -> Result<usize> {
+    usize::try_from(count).map_err(|_| Error::new(Class::Count, format_args!("count {count} is negative")))
+}
+
+/// # Safety
+/// `items` is null or holds `length` of them during `'a`.
+pub unsafe fn list<'a, T>(items: *const T, length: c_int) -> Result<&'a [T]> {
+    match count(length)? {
+        0 => Ok(&[]),
+        _ if items.is_null() => Err(null()),
+        // SAFETY: the caller vouches for it.
+        length => Ok(unsafe { std::slice::from_raw_parts(items, length) }),
+    }
+}
+
+/// # Safety
+/// As for [`list`], and they may be written.
+pub unsafe fn list_mut<'a, T>(items: *mut T, length: c_int) -> Result<&'a mut [T]> {
+    match count(length)? {
+        0 => Ok(&mut []),
+        _ if items.is_null() => Err(null()),
+        // SAFETY: the caller vouches for it.
+        length => Ok(unsafe { std::slice::from_raw_parts_mut(items, length) }),
+    }
+}
+
+/// # Safety
+/// `text` is null or a C string during `'a`.
+pub unsafe fn text<'a>(text: *const c_char) -> Result<&'a CStr> {
+    // SAFETY: the caller vouches for it.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }).ok_or_else(null)
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RawStatus {
+    count_low: u32,
+    /// The lowest bit says whether the request was cancelled.
+    pub count_high: u32,
+    pub source: c_int,
+    pub tag: c_int,
+    pub error: c_int,
+}
+
+impl RawStatus {
+    /// `None` for `MPI_STATUS_IGNORE`, which is address 1.
+    ///
+    /// # Safety
+    /// The standard.
+    #[inline]
+    pub unsafe fn at<'a>(status: *mut Self) -> Option<&'a mut Self> {
+        // SAFETY: the caller vouches for it.
+        (status as usize > 1).then(|| unsafe { &mut *status })
+    }
+
+    /// # Safety
+    /// The standard.
+    #[inline]
+    pub unsafe fn set(status: *mut Self, Status { source, tag, bytes }: Status) {
+        // SAFETY: the caller vouches for it.
+        if let Some(status) = unsafe { Self::at(status) } {
+            let (count_low, count_high) = (bytes as u32, (bytes >> 32 << 1) as u32);
+            *status = Self { count_low, count_high, source: source as c_int, tag, error: status.error };
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.count_high as usize >> 1) << 32 | self.count_low as usize
+    }
+}

@@ -1,0 +1,36 @@
+//! MPI's own semantics, on the same routes, collectives and waiting as the rest of this crate. One thread at a time may
+//! call it. A program that uses none of it links none of it.
+
+mod error;
+mod group;
+
+use std::sync::OnceLock;
+
+pub use error::{Class, Error, Result};
+pub use group::{Group, Process};
+
+use crate::World;
+
+static WORLD: OnceLock<&'static World> = OnceLock::new();
+
+/// The outcome of a receive, a probe or a file access.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Status {
+    pub source: usize,
+    pub tag: i32,
+    pub bytes: usize,
+}
+
+pub fn init(world: &'static World) {
+    WORLD.get_or_init(|| world);
+}
+
+#[inline]
+pub fn world() -> &'static World {
+    WORLD.get().expect("`init` comes first")
+}
+
+/// Hands over a message from a process of another job. Any thread may call it.
+pub fn deliver(message: Vec<u8>) {
+    world().post(world().rank(), crate::message::Kind::Tagged, 0, &message).expect("a process can reach itself");
+}
