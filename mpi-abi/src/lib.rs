@@ -7,9 +7,11 @@
 #![allow(non_snake_case, reason = "the names are MPI's")]
 
 mod attributes;
+mod datatype;
 mod environment;
 mod errors;
 mod export;
 mod group;
 mod handle;
 mod info;
+mod op;

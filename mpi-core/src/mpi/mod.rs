@@ -1,13 +1,17 @@
 //! MPI's own semantics, on the same routes, collectives and waiting as the rest of this crate. One thread at a time may
 //! call it. A program that uses none of it links none of it.
 
+pub mod datatype;
 mod error;
 mod group;
+pub mod op;
 
 use std::sync::OnceLock;
 
+pub use datatype::{Data, Datatype};
 pub use error::{Class, Error, Result};
 pub use group::{Group, Process};
+pub use op::{Combiner, Op};
 
 use crate::World;
 
