@@ -14,12 +14,13 @@ export CARGO_TARGET_DIR
 
 release := $(CARGO_TARGET_DIR)/release
 stage := $(CARGO_TARGET_DIR)/stage
+mpi := $(DESTDIR)$(PREFIX)/lib/caf-mpi
 headers := $(wildcard include/*)
 
 .PHONY: build install stage run test lint bench clean toolchain
 
 build:
-	$(CARGO) build --release --locked -p caf-runtime -p cafrun
+	$(CARGO) build --release --locked -p caf-runtime -p cafrun -p mpi-abi
 
 # Under sudo, cargo is seldom on the path and would leave root's files in the build tree.
 install: $(if $(SUDO_USER),$(if $(wildcard $(release)/cafrun),,build),build)
@@ -27,6 +28,10 @@ install: $(if $(SUDO_USER),$(if $(wildcard $(release)/cafrun),,build),build)
 	install -D -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.so"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.a"
 	$(if $(headers),install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(headers))
+	install -D "$(release)/libmpi.so" "$(mpi)/libmpi.so.12"
+	install -d "$(mpi)/bin"
+	for name in libmpi.so libmpich.so.12; do ln -sf libmpi.so.12 "$(mpi)/$$name"; done
+	for name in mpiexec mpiexec.hydra; do ln -sf ../../../bin/cafrun "$(mpi)/bin/$$name"; done
 
 toolchain:
 	@scripts/require cc:gcc gfortran
