@@ -15,6 +15,7 @@ pub fn world() -> &'static World {
 }
 
 fn start() -> io::Result<&'static World> {
+    cafrun::serve_if_agent();
     let launch = Launch::detect()?;
     for setting in settings::ALL {
         setting.get()?;

@@ -1,5 +1,6 @@
 //! The command that `caf` runs.
 
+use crate::built_in::Note;
 use crate::{shell, sys};
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -90,13 +91,21 @@ impl Compiler {
     }
 
     /// The compiler with the user's arguments and those that coarrays need at this stage.
-    pub fn command(&self, arguments: &[OsString], stage: Stage) -> Result<Command, String> {
+    pub fn command(&self, arguments: &[OsString], stage: Stage, note: Option<&Note>) -> Result<Command, String> {
         let mut command = self.bare();
         // CO_REDUCE reads a derived type's members from the debug information. A later -g0 still wins.
         command.args(["-fcoarray=lib", "-g"]);
         let major = if stage == Stage::Query { None } else { Some(self.major_version()?) };
         let Some(major) = major.filter(|_| stage == Stage::Link) else {
-            command.args(arguments);
+            match note {
+                // Given a file, the assembler would not read a pipe. Link-time optimisation would drop its output.
+                Some(note) => command.args(arguments.iter().filter(|word| *word != "-pipe")).args([
+                    "-fno-lto",
+                    "-Xassembler",
+                    &note.path(),
+                ]),
+                None => command.args(arguments),
+            };
             return Ok(command);
         };
         let executable = std::env::current_exe().map_err(|error| format!("cannot find my own location: {error}"))?;
@@ -104,7 +113,12 @@ impl Compiler {
         let with_library = |option: &str| OsString::from_iter([option.as_ref(), library.as_os_str()]);
         // The directory goes first, so that no other copy is found. Unlike -Wl, -Xlinker does not split at commas.
         command.args([with_library("-L"), "-Xlinker".into(), with_library("-rpath=")]);
-        command.args(arguments).arg("-lcaf_runtime").arg(format!("-Wl,--defsym=caf_gfortran_major={major}"));
+        command.args(arguments);
+        if let Some(note) = note {
+            // It comes last, and so overrides the notes of the objects.
+            command.args(["-x", "assembler", &note.path(), "-x", "none"]);
+        }
+        command.arg("-lcaf_runtime").arg(format!("-Wl,--defsym=caf_gfortran_major={major}"));
         // These move coindexed arrays with `memcpy`, and ours is faster. A sanitizer must still see every call.
         if major >= 15 && !arguments.iter().any(|argument| argument.as_encoded_bytes().starts_with(b"-fsanitize=")) {
             command.arg("-Wl,--wrap=memcpy");

@@ -2,6 +2,7 @@
 
 use crate::Rank;
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::num::IntErrorKind;
 
 /// Far above any host's cores, and low enough that a mistyped count does not exhaust the machine's processes.
@@ -21,6 +22,10 @@ pub struct Job {
     pub label: bool,
     /// Whether a killed image becomes a failed image instead of ending the job.
     pub survive_failures: bool,
+    /// Whether every image gets the standard input, instead of only the first.
+    pub input_to_all: bool,
+    /// Lines that say how the job is started, if the user asked for them.
+    pub explanation: Vec<String>,
 }
 
 /// Images that run the same command.
@@ -30,6 +35,28 @@ pub struct ArgumentSet {
     pub program: OsString,
     /// The whole of `argv`, which starts with the program's name.
     pub arguments: Vec<OsString>,
+    pub context: Context,
+}
+
+/// How an image's surroundings differ from the launcher's.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Context {
+    /// The last value of a name counts.
+    pub environment: Vec<(OsString, OsString)>,
+    pub directory: Option<OsString>,
+    /// Where to look for the program before `PATH`.
+    pub search_path: Vec<OsString>,
+}
+
+impl Context {
+    /// This context, with `outer` for what it leaves open.
+    pub fn within(&self, outer: &Self) -> Self {
+        Self {
+            environment: [&outer.environment[..], &self.environment].concat(),
+            directory: self.directory.clone().or_else(|| outer.directory.clone()),
+            search_path: [&self.search_path[..], &outer.search_path].concat(),
+        }
+    }
 }
 
 /// Different names are different hosts, even if they lead to one machine.
@@ -79,6 +106,7 @@ pub(crate) struct Share {
     pub images: Vec<(Rank, usize)>,
     pub sets: Vec<ArgumentSet>,
     pub binding: Binding,
+    pub input_to_all: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,6 +136,10 @@ impl Job {
         indices
     }
 
+    pub(crate) fn explain(&self) {
+        self.explanation.iter().for_each(|line| _ = writeln!(io::stderr(), "cafrun: {line}"));
+    }
+
     /// The part for one of the job's hosts, or else the whole.
     pub(crate) fn share(&self, host: Option<&NamedHost>) -> Share {
         let is_there = |(rank, _): &(Rank, usize)| host.is_none_or(|host| host.ranks.binary_search(rank).is_ok());
@@ -117,6 +149,7 @@ impl Job {
             images: self.set_of_each_rank().enumerate().filter(is_there).collect(),
             sets: self.sets.clone(),
             binding: self.binding,
+            input_to_all: self.input_to_all,
         }
     }
 }

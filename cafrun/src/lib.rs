@@ -5,6 +5,7 @@
 //! ranks and bytes alone. `supervisor` is the event loop between the two sides. When [`placement`] spreads a job over
 //! hosts, `cluster` stands in for `host`, and an [`agent`] runs a `host` on each.
 
+pub mod built_in;
 mod cluster;
 pub mod compiler;
 mod coordinator;
@@ -22,7 +23,7 @@ mod sys;
 
 pub use cluster::agent;
 pub use job::Job;
-pub use self_start::start_self;
+pub use self_start::{serve_if_agent, start_self};
 pub use supervisor::run;
 
 /// Names the number of CPUs that the job may use on an image's host.
@@ -30,6 +31,9 @@ pub const HOST_CPUS_VARIABLE: &str = "CAF_HOST_CPUS";
 
 /// Names an image's host as the user did, in a job that names hosts.
 pub const HOST_VARIABLE: &str = "CAF_HOST";
+
+/// Names the config file of a program that starts itself.
+const CONFIG_VARIABLE: &str = "FOR_COARRAY_CONFIG_FILE";
 
 /// The argument that makes `cafrun` an [`agent`].
 pub const AGENT_OPTION: &str = "--agent";

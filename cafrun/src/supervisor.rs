@@ -15,6 +15,7 @@ const FLUSH_TIME_PER_IMAGE: Duration = Duration::from_millis(2);
 
 /// Runs the job to its end and returns its status. It takes over the process's signals and children for good.
 pub fn run(job: &Job) -> u8 {
+    job.explain();
     supervise(job).unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "cafrun: {error}");
         error.status()

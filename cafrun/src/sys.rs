@@ -1,8 +1,14 @@
 //! Results of system calls.
 
-use std::io;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::path::Path;
 use std::time::{Duration, Instant};
+
+/// Room for a line per core of the largest machines. It ends the reading of a wrong file, such as `/dev/zero`.
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// A descriptor, which is ignored if negative, and the events to poll it for.
 pub type Interest = (RawFd, libc::c_short);
@@ -68,6 +74,28 @@ pub fn raise_file_limit() -> io::Result<libc::rlimit> {
         check(libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: inherited.rlim_max, ..inherited }))?;
     }
     Ok(inherited)
+}
+
+/// The bytes of a file that a person wrote, without a byte order mark.
+pub fn read_text_file(path: &Path) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read {path:?}: {}", reason(&error)))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(format!("{path:?} is larger than {} MiB", MAX_FILE_BYTES >> 20));
+    }
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}
+
+/// Fails if the directory cannot be entered.
+pub fn check_directory(path: &OsStr) -> io::Result<()> {
+    std::fs::metadata(Path::new(path).join(".")).map(drop)
+}
+
+/// A variable's value. An empty one counts as unset.
+pub fn setting(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
 /// An error's text without its number.

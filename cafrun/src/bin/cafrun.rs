@@ -3,7 +3,7 @@
 // Rust's own start-up ignores SIGPIPE, and the images must inherit the caller's choice.
 #![no_main]
 
-use cafrun::job::{Binding, Method, UNNAMED_HOST};
+use cafrun::job::{ArgumentSet, Binding, Method, UNNAMED_HOST};
 use cafrun::options::{self, Request, Topic};
 use cafrun::{Job, shell};
 use std::ffi::{CStr, OsStr, c_char, c_int};
@@ -53,11 +53,22 @@ fn show(job: &Job) -> Vec<u8> {
     let switches = [
         (job.label, " --label"),
         (job.binding == Binding::None, " --bind-to none"),
+        (job.input_to_all, " --stdin all"),
         (job.survive_failures, " --survive-failures"),
     ];
     let switches: String = switches.iter().filter(|(on, _)| *on).map(|(_, words)| *words).collect();
-    let sets = job.sets.iter().map(|set| [format!(" -n {} ", set.images).into(), shell::join(&set.arguments)].concat());
+    let sets = job.sets.iter().map(show_set);
     [b"cafrun", switches.as_bytes(), &host_options(job), &sets.collect::<Vec<_>>().join(&b" :"[..]), b"\n"].concat()
+}
+
+fn show_set(ArgumentSet { images, arguments, context, .. }: &ArgumentSet) -> Vec<u8> {
+    let images = images.to_string();
+    let mut words: Vec<&OsStr> = vec!["-n".as_ref(), images.as_ref()];
+    words.extend(context.environment.iter().flat_map(|(name, value)| [OsStr::new("-env"), name, value]));
+    words.extend(context.directory.iter().flat_map(|path| [OsStr::new("-wdir"), path]));
+    words.extend(context.search_path.iter().flat_map(|path| [OsStr::new("-path"), path]));
+    words.extend(arguments.iter().map(|word| &**word));
+    [b" ".to_vec(), shell::join(words)].concat()
 }
 
 /// Options that give the job's placement, each after a space.

@@ -5,7 +5,7 @@
 
 use super::wire::{Wire, wire_enum, wire_struct};
 use crate::host::Exit;
-use crate::job::{ArgumentSet, Share};
+use crate::job::{ArgumentSet, Context, Share};
 use crate::output::Source;
 use mpi_core::control::Notice;
 use std::ffi::OsString;
@@ -27,7 +27,7 @@ pub enum ToAgent {
     Pmi(usize, Vec<u8>),
     Notify(usize, Notice),
     Interrupt(usize),
-    /// Bytes for the job's first image. None at all mean the end of the input.
+    /// Bytes for the images that read the input. None at all mean the end of the input.
     Input(Vec<u8>),
     OutputTaken(Source, usize),
     Kill,
@@ -52,8 +52,9 @@ pub enum ToRoot {
 }
 
 wire_struct!(Source { rank, stream });
-wire_struct!(ArgumentSet { images, program, arguments });
-wire_struct!(Share { host, job_images, images, sets, binding });
+wire_struct!(ArgumentSet { images, program, arguments, context });
+wire_struct!(Context { environment, directory, search_path });
+wire_struct!(Share { host, job_images, images, sets, binding, input_to_all });
 wire_struct!(Assignment { share, streams, directory, environment });
 wire_enum!(ToAgent {
     0 => Start(assignment),

@@ -130,7 +130,7 @@ impl<'a> Cluster<'a> {
                 events.push(Event::Exit(rank(index)?, exit));
                 agent.running = agent.running.checked_sub(1)?;
             }
-            ToRoot::InputTaken => self.input.is_wanted = true,
+            ToRoot::InputTaken => self.input.note_taken(),
         }
         Some(())
     }
@@ -234,7 +234,10 @@ impl Site for Cluster<'_> {
             self.tell(source.rank, |rank| ToAgent::OutputTaken(Source { rank, ..source }, length));
         }
         if let Some(chunk) = ready[0].then(|| self.input.read()).flatten() {
-            self.tell(0, |_| ToAgent::Input(chunk));
+            // The first host has the first image.
+            self.input.awaited = if self.job.input_to_all { self.agents.len() } else { 1 };
+            let message = ToAgent::Input(chunk);
+            self.agents[..self.input.awaited].iter_mut().for_each(|agent| agent.send(&message));
         }
         events
     }

@@ -78,11 +78,18 @@ impl Backlog {
 /// The job's standard input, read a chunk at a time.
 #[derive(Default)]
 pub struct Input {
-    /// Whether the first image's agent has room for a chunk.
+    /// Whether every agent that gets the input has room for a chunk.
     pub is_wanted: bool,
+    /// How many agents have yet to take the last chunk.
+    pub awaited: usize,
 }
 
 impl Input {
+    pub fn note_taken(&mut self) {
+        self.awaited = self.awaited.saturating_sub(1);
+        self.is_wanted = self.awaited == 0;
+    }
+
     pub fn interest(&self) -> Interest {
         (if self.is_wanted && !is_in_background() { libc::STDIN_FILENO } else { -1 }, libc::POLLIN)
     }

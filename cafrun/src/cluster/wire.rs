@@ -101,6 +101,16 @@ wire_enum!(Notice {
     7 => Finished,
 });
 
+impl Wire for bool {
+    fn put(&self, bytes: &mut Vec<u8>) {
+        bytes.push((*self).into());
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        u8::take(bytes).map(|byte| byte != 0)
+    }
+}
+
 impl Wire for u8 {
     fn put(&self, bytes: &mut Vec<u8>) {
         bytes.push(*self);

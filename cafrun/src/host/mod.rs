@@ -4,6 +4,7 @@
 
 mod binding;
 mod family;
+mod input;
 mod link;
 mod pipes;
 mod poller;

@@ -16,6 +16,7 @@ const STACK_BYTES: usize = 64 << 10;
 pub struct Plan<'a> {
     pub program: &'a CStr,
     pub arguments: &'a [CString],
+    pub directory: Option<&'a CStr>,
     pub environment: [&'a [CString]; 2],
     /// Each descriptor and the number that it gets in the process.
     pub descriptors: &'a [(RawFd, RawFd)],
@@ -69,6 +70,9 @@ fn execute(handover: &Handover) -> io::Result<Infallible> {
         }
         for &(from, to) in plan.descriptors {
             sys::check(libc::dup2(from, to))?;
+        }
+        if let Some(directory) = plan.directory {
+            sys::check(libc::chdir(directory.as_ptr()))?;
         }
         if let Some(cpus) = plan.cpus {
             // An image that cannot be bound still runs correctly.

@@ -2,15 +2,17 @@
 
 use super::link::Link;
 use super::spawn::{Plan, spawn};
-use super::{Host, binding};
-use crate::job::{self, Binding, Share};
-use crate::{HOST_CPUS_VARIABLE, HOST_VARIABLE, sys};
+use super::{Host, binding, input};
+use crate::job::{self, ArgumentSet, Binding, Share};
+use crate::{CONFIG_VARIABLE, HOST_CPUS_VARIABLE, HOST_VARIABLE, sys};
 use mpi_core::control::FD_VARIABLE;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CString, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 /// Two sockets, and both ends of two pipes.
 const FILES_PER_IMAGE: usize = 6;
@@ -58,33 +60,49 @@ pub fn open_standard_descriptors() -> io::Result<()> {
 
 pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
     let images = share.images.len();
-    let file_limit = raise_file_limit(images)?;
+    let file_limit = raise_file_limit(images, share.input_to_all)?;
     let null = File::open("/dev/null")?;
     // Every image finds its sockets under the numbers of two descriptors that it does not inherit. These are low
     // enough for a shell's redirections and for `select`, and clash with none that the user passes on.
     let (pmi_fd, control_fd) = (host.poller.fd(), host.signals.fd.as_raw_fd());
-    let mut environment = shared_environment(&[
+    let settings = [
         ("PMI_FD", pmi_fd as usize),
         (FD_VARIABLE, control_fd as usize),
         ("PMI_SIZE", share.job_images),
         ("MPI_LOCALNRANKS", images),
         (HOST_CPUS_VARIABLE, job::available_cpus()),
-    ])?;
-    environment.extend(c_strings(share.host.iter().map(|name| format!("{HOST_VARIABLE}={name}")))?);
+    ];
+    let mut environments = BTreeMap::new();
+    for &(_, index) in &share.images {
+        if let Entry::Vacant(entry) = environments.entry(index) {
+            let set = &share.sets[index];
+            if let Some(directory) = &set.context.directory {
+                sys::check_directory(directory).map_err(|error| StartError::Directory(directory.clone(), error))?;
+            }
+            entry.insert(shared_environment(set, share.host.as_deref(), &settings)?);
+        }
+    }
+    let mut input_pipes = Vec::new();
     let cpu_sets = if share.binding == Binding::Share { binding::cpu_sets(images) } else { Vec::new() };
 
     for (index, &(rank, set)) in share.images.iter().enumerate() {
-        let set = &share.sets[set];
+        let (environment, set) = (&environments[&set], &share.sets[set]);
         let (link, [pmi, control]) = Link::new(index, &host.poller)?;
         let [output, error] = host.pipes.add(index)?;
-        let input = if rank == 0 { 0 } else { null.as_raw_fd() };
+        let (own_input, input_pipe) = share.input_to_all.then(io::pipe).transpose()?.unzip();
+        input_pipes.extend(input_pipe);
+        let input = own_input.as_ref().map_or(if rank == 0 { 0 } else { null.as_raw_fd() }, AsRawFd::as_raw_fd);
         let own_environment = c_strings([format!("{RANK_VARIABLE}={rank}"), format!("{LOCAL_RANK_VARIABLE}={index}")])?;
-        let name = set.program.as_bytes();
+        let directory = Path::new(set.context.directory.as_deref().unwrap_or_default());
+        let program = find_in_search_path(set, directory).unwrap_or_else(|| set.program.clone().into());
+        let name = program.as_os_str().as_bytes();
+        let directories = c_strings(set.context.directory.iter().map(|path| path.as_bytes()))?;
         let programs = c_strings([name, &[b"./", name].concat()])?;
         let plan = Plan {
             program: &programs[0],
             arguments: &c_strings(set.arguments.iter().map(|argument| argument.as_bytes()))?,
-            environment: [&environment, &own_environment],
+            directory: directories.first().map(CString::as_c_str),
+            environment: [environment, &own_environment],
             descriptors: &[
                 (input, 0),
                 (output, 1),
@@ -97,21 +115,32 @@ pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
             signals: &host.signals,
         };
         // Like other MPI launchers, look in the working directory for a name that PATH lacks.
-        let is_bare = !name.contains(&b'/') && std::path::Path::new(&set.program).is_file();
+        let is_bare = !name.contains(&b'/') && directory.join(&program).is_file();
         let pid = spawn(&plan)
             .or_else(|error| if is_bare { spawn(&Plan { program: &programs[1], ..plan }) } else { Err(error) })
             .map_err(|error| StartError::Program(set.program.clone(), error))?;
         host.add(pid, link);
     }
-    Ok(())
+    Ok(input::copy_to(input_pipes)?)
 }
 
-/// The launcher's environment with these settings, and without those that differ by rank or host.
-fn shared_environment(settings: &[(&str, usize)]) -> io::Result<Vec<CString>> {
-    let ours = || settings.iter().map(|(name, _)| name).chain(&[RANK_VARIABLE, LOCAL_RANK_VARIABLE, HOST_VARIABLE]);
-    let inherited = std::env::vars_os().filter(|(name, _)| !ours().any(|own| name == own));
-    let inherited = inherited.map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
-    c_strings(inherited.chain(settings.iter().map(|(name, value)| format!("{name}={value}").into_bytes())))
+/// The result is relative to `directory`, where the image starts.
+fn find_in_search_path(set: &ArgumentSet, directory: &Path) -> Option<PathBuf> {
+    let is_bare = !set.program.as_bytes().contains(&b'/');
+    let mut candidates = set.context.search_path.iter().map(|folder| Path::new(folder).join(&set.program));
+    candidates.find(|path| is_bare && directory.join(path).is_file())
+}
+
+/// The environment of a set's images on this host, without the variables that differ by rank.
+fn shared_environment(set: &ArgumentSet, host: Option<&str>, settings: &[(&str, usize)]) -> io::Result<Vec<CString>> {
+    let mut variables: BTreeMap<_, _> = std::env::vars_os().chain(set.context.environment.iter().cloned()).collect();
+    // With the config file's name, a coarray program that an image runs would start this whole job again.
+    for name in [RANK_VARIABLE, LOCAL_RANK_VARIABLE, HOST_VARIABLE, CONFIG_VARIABLE] {
+        variables.remove(&OsString::from(name));
+    }
+    variables.extend(settings.iter().map(|(name, value)| (name.into(), value.to_string().into())));
+    variables.extend(host.map(|name| (HOST_VARIABLE.into(), name.into())));
+    c_strings(variables.iter().map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat()))
 }
 
 fn c_strings(texts: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> io::Result<Vec<CString>> {
@@ -119,9 +148,10 @@ fn c_strings(texts: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> io::Result<
 }
 
 /// Returns the inherited limit, which is the one that images get.
-fn raise_file_limit(images: usize) -> Result<libc::rlimit, StartError> {
+fn raise_file_limit(images: usize, input_to_all: bool) -> Result<libc::rlimit, StartError> {
     let inherited = sys::raise_file_limit()?;
-    let (needed, limit) = (images * FILES_PER_IMAGE + FILES_OF_LAUNCHER, inherited.rlim_max);
+    let (needed, limit) =
+        (images * (FILES_PER_IMAGE + usize::from(input_to_all)) + FILES_OF_LAUNCHER, inherited.rlim_max);
     if needed as libc::rlim_t > limit {
         return Err(StartError::FileLimit { images, needed, limit });
     }

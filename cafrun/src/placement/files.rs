@@ -3,12 +3,8 @@
 use super::Block;
 use crate::{job, sys};
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-/// Room for a line per core of the largest machines. It ends the reading of a wrong file, such as `/dev/zero`.
-const MAX_BYTES: u64 = 64 << 20;
 const MAX_LINE: usize = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,15 +17,9 @@ pub enum FileKind {
 
 /// The error completes a sentence that starts with the option.
 pub fn read_file(path: &Path, kind: FileKind) -> Result<Vec<Block>, String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read {path:?}: {}", sys::reason(&error)))?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(format!("{path:?} is larger than {} MiB", MAX_BYTES >> 20));
-    }
+    let bytes = sys::read_text_file(path)?;
     let mut blocks = Vec::new();
-    for (line, number) in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().zip(1..) {
+    for (line, number) in String::from_utf8_lossy(&bytes).lines().zip(1..) {
         blocks.extend(parse_line(line, kind).map_err(|problem| format!("{path:?} line {number} {problem}"))?);
     }
     if kind == FileKind::Hosts {

@@ -1,7 +1,7 @@
 //! The hosts and task counts of the Slurm allocation that the launcher runs in.
 
 use super::{Block, host_name};
-use crate::job;
+use crate::{job, sys};
 
 const NODES: &str = "SLURM_JOB_NODELIST";
 const TASKS: &str = "SLURM_TASKS_PER_NODE";
@@ -30,7 +30,7 @@ pub fn allocation(with_tasks: bool) -> Result<Vec<Block>, String> {
 }
 
 fn setting(name: &str) -> Option<String> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+    sys::setting(name).map(|value| value.to_string_lossy().into_owned())
 }
 
 /// Expands `a,rack[1-2]n[08-10,12]`.

@@ -62,7 +62,7 @@ fn mistakes_in_hosts_get_one_line() {
         ("-hosts a,", "", r#"-hosts has "", which is not a host name"#),
         ("-hosts a -f FILE", "b", "-f names the hosts again: give only one of -hosts, -f and -machinefile"),
         ("-ppn 1 -perhost 1", "", "-perhost is given twice"),
-        ("-bootstrap pbs", "", r#"-bootstrap takes ssh, slurm or fork, not "pbs""#),
+        ("-bootstrap post", "", r#"-bootstrap takes ssh, slurm or fork, not "post""#),
     ] {
         assert_eq!(place(options, file), Err(error.into()));
     }

@@ -3,6 +3,7 @@
 mod c_interface;
 mod clusters;
 mod endings;
+mod intel;
 mod network;
 mod ordinary;
 mod resources;
