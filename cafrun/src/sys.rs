@@ -1,4 +1,4 @@
-//! Results of system calls.
+//! System calls, files and variables.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -86,6 +86,12 @@ pub fn read_text_file(path: &Path) -> Result<Vec<u8>, String> {
         return Err(format!("{path:?} is larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}
+
+/// Each line and its number, whether lines end in LF, CRLF or CR.
+pub fn numbered_lines(text: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
+    lines.flat_map(|line| line.split(|&byte| byte == b'\r')).zip(1..)
 }
 
 /// Fails if the directory cannot be entered.

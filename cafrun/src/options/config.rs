@@ -1,5 +1,6 @@
 //! Splits a config file into words. It works on bytes, so that any path or argument comes through exactly.
 
+use crate::sys;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
@@ -8,8 +9,7 @@ type Sets = Vec<Vec<OsString>>;
 
 /// Each statement, with the number of its first line. A blank one has a single set without words.
 pub fn statements(text: &[u8]) -> impl Iterator<Item = (usize, Result<Sets, String>)> {
-    let lines = text.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
-    let mut lines = lines.flat_map(|line| line.split(|&byte| byte == b'\r')).zip(1..);
+    let mut lines = sys::numbered_lines(text);
     std::iter::from_fn(move || {
         let (mut line, first) = lines.next()?;
         let (mut sets, mut number) = (vec![Vec::new()], first);

@@ -19,8 +19,9 @@ pub enum FileKind {
 pub fn read_file(path: &Path, kind: FileKind) -> Result<Vec<Block>, String> {
     let bytes = sys::read_text_file(path)?;
     let mut blocks = Vec::new();
-    for (line, number) in String::from_utf8_lossy(&bytes).lines().zip(1..) {
-        blocks.extend(parse_line(line, kind).map_err(|problem| format!("{path:?} line {number} {problem}"))?);
+    for (line, number) in sys::numbered_lines(&bytes) {
+        let line = String::from_utf8_lossy(line);
+        blocks.extend(parse_line(&line, kind).map_err(|problem| format!("{path:?} line {number} {problem}"))?);
     }
     if kind == FileKind::Hosts {
         let mut seen = HashSet::new();

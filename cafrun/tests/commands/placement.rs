@@ -42,7 +42,7 @@ fn ranks_fill_blocks_in_order_and_start_over() {
 
 #[test]
 fn files_may_come_from_any_editor() {
-    let file = b"\xef\xbb\xbfa:2\r\n\r\n# caf\xe9\r\n \t\r\n\tb\tslots=1 # rack 2\r\n  c#last";
+    let file = b"\xef\xbb\xbfa:2\r\n\r\n# caf\xe9\r\n \t\r\n\tb\tslots=1 # rack 2\r  c#last";
     assert_eq!(place_with("-machinefile FILE", file, &[]).unwrap(), "a a b c");
     let many: String = (0..100_000).map(|index| format!("n{index}\n")).collect();
     assert_eq!(place("-f FILE -ppn 1 -n 2", &many).unwrap(), "n0 n1");
