@@ -19,6 +19,7 @@ functions! {
     fn Init(_argc: *mut c_int, _argv: usize) anytime {
         mpi::init(World::join(Launch::detect()?)?);
         crate::group::define_empty();
+        crate::comm::define_predefined();
         IS_ACTIVE.store(true, Relaxed);
         Ok(())
     }

@@ -1,8 +1,11 @@
 //! The shape of an entry point, and the checks on its pointers and counts.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 
 use mpi_core::mpi::{Class, Error, Result, Status};
+
+use crate::handle::Handle;
 
 /// Exports each function as `MPI_name` and `PMPI_name`. A body runs under the standard's conditions, and gives a
 /// `Result<()>`. `on` names the object whose handler gets errors. Only those marked `anytime` work outside a job.
@@ -34,7 +37,7 @@ macro_rules! functions {
                     // SAFETY: the standard.
                     unsafe { $body }
                 })();
-                outcome.map_or_else(|error| $crate::errors::raise(object, concat!("MPI_", stringify!($name)), error), |()| 0)
+                outcome.map_or_else(|error| $crate::errors::raise($crate::export::blamed(object), concat!("MPI_", stringify!($name)), error), |()| 0)
             }
 
             #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
@@ -46,6 +49,18 @@ macro_rules! functions {
     };
 }
 pub(crate) use functions;
+
+thread_local!(static BLAMED: Cell<Option<Handle>> = const { Cell::new(None) });
+
+/// Sends the error that this call is about to return to the handler of `object`, which its arguments do not name.
+pub fn blame(object: Handle) {
+    BLAMED.set(Some(object));
+}
+
+#[cold]
+pub fn blamed(otherwise: Handle) -> Handle {
+    BLAMED.take().unwrap_or(otherwise)
+}
 
 #[cold]
 pub fn outside_job() -> Error {

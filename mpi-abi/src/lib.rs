@@ -7,6 +7,8 @@
 #![allow(non_snake_case, reason = "the names are MPI's")]
 
 mod attributes;
+mod collectives;
+mod comm;
 mod datatype;
 mod environment;
 mod errors;
@@ -14,4 +16,7 @@ mod export;
 mod group;
 mod handle;
 mod info;
+mod messages;
 mod op;
+mod request;
+mod topology;

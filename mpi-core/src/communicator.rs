@@ -34,6 +34,14 @@ fn own_run(world: &World, members: &[Rank]) -> Range<usize> {
         ..before.len() + after.iter().take_while(is_local).count()
 }
 
+/// A new identity, and a board if this process is the first of `run`.
+fn offer(world: &World, run: &[Rank]) -> [u64; 2] {
+    static CREATED: AtomicU32 = AtomicU32::new(0);
+    let identity = u64::from(world.rank().0) << 32 | u64::from(CREATED.fetch_add(1, Relaxed) + 1);
+    let board = (run[0] == world.rank() && run.len() > 1).then(|| heap::allocate_zeroed(Board::bytes(run.len()), 128));
+    [identity, board.flatten().map_or(0, |board| board.as_ptr() as u64)]
+}
+
 impl Communicator {
     pub(crate) fn of_host(world: &'static World) -> Self {
         // SAFETY: the host's fixed memory holds a board for all its processes, which only this communicator uses.
@@ -64,13 +72,24 @@ impl Communicator {
         Self { world, members: members.into(), position, local_size: slots.len(), identity, meeting, span }
     }
 
+    /// The communicator of `members`, who all call this. `allgather` must give each member's words to all.
+    pub(crate) fn among<E: From<Error>>(
+        world: &'static World,
+        members: &[Rank],
+        allgather: impl FnOnce([usize; 2]) -> std::result::Result<Vec<[usize; 2]>, E>,
+    ) -> std::result::Result<Self, E> {
+        let run = own_run(world, members);
+        let offers = allgather(offer(world, &members[run.clone()]).map(|word| word as usize))?;
+        if run.len() > 1 && offers[run.start][1] == 0 {
+            return Err(Error::OutOfMemory.into());
+        }
+        // SAFETY: the run's first member allocated the board for this purpose, and never frees it.
+        Ok(unsafe { Self::new(world, members, offers[0][0] as u64, offers[run.start][1]) })
+    }
+
     /// Gets a new identity from `first`, and a board from the first of `run`. Every member calls it.
     fn agree_on(&self, first: Rank, run: &[Rank]) -> Result<(u64, usize)> {
-        static CREATED: AtomicU32 = AtomicU32::new(0);
-        let own = self.world.rank();
-        let identity = u64::from(own.0) << 32 | u64::from(CREATED.fetch_add(1, Relaxed) + 1);
-        let board = (run[0] == own && run.len() > 1).then(|| heap::allocate_zeroed(Board::bytes(run.len()), 128));
-        let offer = [identity, board.flatten().map_or(0, |board| board.as_ptr() as u64)];
+        let offer = offer(self.world, run);
         let mut taken = [None; 2];
         let outcome = self.gather_all(Signature::of(Operation::Divide), offer, |position, offer| {
             for (index, giver) in [first, run[0]].into_iter().enumerate() {

@@ -58,7 +58,6 @@ pub use communicator::Communicator;
 pub use ending::State;
 pub use error::{Error, Result};
 pub use lock::{Locked, Unlocked};
-pub use message::Message;
 pub use network::Traffic;
 pub use rma::mappings;
 pub use window::Window;

@@ -110,7 +110,9 @@ impl Waiter<'_> {
     fn pause_longer(&mut self) {
         let world = self.world;
         world.exit_if_aborted();
-        if world.collect_mail() | (self.serves && world.serve_requests()) {
+        let progress =
+            || world.progress.get().is_some_and(|progress| !crate::service::is_current_thread() && progress());
+        if world.collect_mail() | (self.serves && (world.serve_requests() | progress())) {
             self.ticket = None;
             return;
         }

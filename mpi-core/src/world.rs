@@ -46,6 +46,8 @@ pub struct World {
     /// Only in a job of several hosts.
     pub(crate) network: OnceLock<Box<Network>>,
     pub(crate) pace: Pace,
+    /// More work for every wait. It returns whether it did any.
+    pub(crate) progress: OnceLock<fn() -> bool>,
     pub(crate) post: PostOffice,
     /// By rank, how often this process has synchronised with that one alone.
     pub(crate) meetings: Box<[AtomicU32]>,
@@ -72,6 +74,7 @@ impl World {
             region: Region::default(),
             network: OnceLock::new(),
             pace: Pace::new(placement.on_this_machine),
+            progress: OnceLock::new(),
             post: PostOffice::default(),
             meetings: (0..launch.size).map(|_| AtomicU32::new(0)).collect(),
             registers: Registers::default(),

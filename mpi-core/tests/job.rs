@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use libtest_mimic::{Arguments, Trial};
 use mpi_core::section::Section;
 use mpi_core::{
-    Communicator, Error, Launch, Locked, Operation, Rank, Reduction, Signature, Update, Window, World, heap,
+    Communicator, Error, Launch, Locked, Operation, Rank, Reduction, Signature, Update, Window, World, heap, mpi,
 };
 
 const SCENARIO: &str = "MPI_CORE_SCENARIO";
@@ -110,16 +110,19 @@ fn division(world: &'static World) {
 }
 
 fn messages(world: &'static World) {
-    let everyone = world.communicator();
-    let [left, right] = neighbours(everyone).map(Rank::index);
+    mpi::init(world);
+    let (comm, [left, right]) = (mpi::Comm::of_world(), neighbours(world.communicator()).map(Rank::index));
     let long = |rank: usize| vec![rank as u8; 1 << 20];
-    everyone.send(right, 1, &long(everyone.position())).unwrap();
-    everyone.send(right, 2, b"second").unwrap();
-    everyone.send(right, 1, b"third").unwrap();
-    assert_eq!(everyone.receive(None, Some(2)).unwrap().data, b"second");
-    assert_eq!(everyone.receive(Some(left), None).unwrap().data, long(left));
-    assert_eq!(everyone.receive(Some(left), Some(1)).unwrap().data, b"third");
-    assert_eq!(everyone.try_receive(None, None), None);
+    let ours = long(comm.rank());
+    // SAFETY: the request is waited for.
+    let sent = unsafe { comm.send(right, 1, &mpi::Data::of_bytes(ours.as_ptr() as usize, ours.len()), false) }.unwrap();
+    comm.send_bytes(right, 2, b"second").unwrap();
+    comm.send_bytes(right, 1, b"third").unwrap();
+    assert_eq!(comm.receive_bytes(left, 2).unwrap(), b"second");
+    assert_eq!(comm.receive_bytes(left, 1).unwrap(), long(left));
+    assert_eq!(comm.receive_bytes(left, 1).unwrap(), b"third");
+    assert_eq!(comm.probe_now(None, None), None);
+    sent.wait().unwrap();
 }
 
 fn calls(world: &'static World) {

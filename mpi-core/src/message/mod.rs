@@ -5,7 +5,6 @@
 
 mod call;
 mod letter;
-mod tagged;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::OnceLock;
@@ -19,7 +18,6 @@ use crate::network::{Debt, Haste};
 use crate::wire::{pack, unpack};
 use crate::{Rank, Result, World, rma};
 pub(crate) use letter::{Kind, Letter};
-pub use tagged::Message;
 
 #[derive(Default)]
 struct Trays {
@@ -27,7 +25,7 @@ struct Trays {
     incomplete: BTreeMap<usize, Vec<u8>>,
     requests: VecDeque<Letter>,
     replies: BTreeMap<u64, Vec<u8>>,
-    tagged: VecDeque<Letter>,
+    tagged: VecDeque<Vec<u8>>,
 }
 
 /// Answers a request from another process.
@@ -48,7 +46,7 @@ impl PostOffice {
     fn sort(&self, trays: &mut Trays, letter: Letter) {
         match letter.kind {
             Kind::Reply => drop(trays.replies.insert(letter.call, letter.body)),
-            Kind::Tagged => trays.tagged.push_back(letter),
+            Kind::Tagged => trays.tagged.push_back(letter.body),
             _ => {
                 trays.requests.push_back(letter);
                 self.waiting_requests.fetch_add(1, SeqCst);
@@ -61,8 +59,7 @@ impl World {
     /// Returns once `body` may be reused. The receiver may not have seen it yet.
     pub(crate) fn post(&self, to: Rank, kind: Kind, call: u64, body: &[u8]) -> Result<()> {
         let Some(slot) = self.placement.slot_of(to) else {
-            let debt = if kind == Kind::Tagged { Debt::Note } else { Debt::None };
-            return self.network.wait().post(self, to, kind.label(call), &[body], debt, Haste::Now);
+            return self.network.wait().post(self, to, kind.label(call), &[body], Debt::None, Haste::Now);
         };
         if to == self.rank() {
             self.post.sort(&mut self.post.trays.lock(), Letter { from: to, kind, call, body: body.to_vec() });
@@ -149,6 +146,11 @@ impl World {
         senders.dedup();
         senders.into_iter().chain([self.host.slot()]).for_each(|slot| self.host.wake(slot));
         true
+    }
+
+    /// The oldest message that has been collected for [`crate::mpi`].
+    pub(crate) fn take_tagged(&self) -> Option<Vec<u8>> {
+        self.post.trays.lock().tagged.pop_front()
     }
 
     /// Returns whether it served any.

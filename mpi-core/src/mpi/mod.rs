@@ -9,9 +9,19 @@ pub mod op;
 use std::sync::OnceLock;
 
 pub use datatype::{Data, Datatype};
+mod collectives;
+mod comm;
+pub mod matching;
+pub mod spawn;
+pub mod topology;
+mod trees;
+
+pub use collectives::{Root, Transfer, to_each};
+pub use comm::Comm;
 pub use error::{Class, Error, Result};
 pub use group::{Group, Process};
 pub use op::{Combiner, Op};
+pub use topology::Topology;
 
 use crate::World;
 
@@ -27,6 +37,7 @@ pub struct Status {
 
 pub fn init(world: &'static World) {
     WORLD.get_or_init(|| world);
+    world.progress.get_or_init(|| matching::progress);
 }
 
 #[inline]

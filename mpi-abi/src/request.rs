@@ -1,0 +1,238 @@
+//! Completion of requests (MPI 4.0, 3.7 to 3.9).
+
+use std::ffi::c_int;
+use std::sync::Arc;
+
+use mpi_core::mpi::matching::{self, Request};
+use mpi_core::mpi::{Class, Error, Result, Status};
+use parking_lot::Mutex;
+
+use crate::export::{Out, RawStatus, functions, list, list_mut};
+use crate::handle::{COMM_WORLD, Handle, Table, UNDEFINED};
+use crate::messages::{ANY_SOURCE, ANY_TAG, Plan};
+
+pub const REQUEST_NULL: Handle = 0x2c00_0000;
+const EMPTY: Status = Status { source: ANY_SOURCE as usize, tag: ANY_TAG, bytes: 0 };
+
+struct Entry {
+    /// Its handler gets the request's errors.
+    comm: Handle,
+    active: Option<Request>,
+    /// Only a persistent request has one.
+    plan: Option<Plan>,
+    is_cancelled: bool,
+}
+
+static REQUESTS: Table<Mutex<Entry>> = Table::new(REQUEST_NULL, Class::Request);
+
+pub fn add(comm: Handle, active: Option<Request>, plan: Option<Plan>) -> Handle {
+    REQUESTS.insert(Mutex::new(Entry { comm, active, plan, is_cancelled: false }))
+}
+
+pub fn completed() -> Handle {
+    add(COMM_WORLD, Some(Request::Complete(Ok(EMPTY))), None)
+}
+
+/// The requests of one call.
+struct Batch<'a> {
+    handles: &'a mut [Handle],
+    /// Those that are active, with their indices.
+    active: Vec<(usize, Arc<Mutex<Entry>>)>,
+}
+
+/// How many requests a call needs to be complete.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    All,
+    One,
+    Some,
+}
+
+impl<'a> Batch<'a> {
+    fn new(handles: &'a mut [Handle]) -> Result<Self> {
+        let named = handles.iter().enumerate().filter(|&(_, &handle)| handle != REQUEST_NULL);
+        let mut active =
+            named.map(|(index, &handle)| Ok((index, REQUESTS.get(handle)?))).collect::<Result<Vec<_>>>()?;
+        active.retain(|(_, entry)| entry.lock().active.is_some());
+        Ok(Self { handles, active })
+    }
+
+    /// Keeps just the requests to finish. Returns false if it does not `wait` and the need is not met.
+    fn select(&mut self, need: Need, wait: bool) -> bool {
+        let is_complete = |(_, entry): &(usize, Arc<Mutex<Entry>>)| {
+            entry.lock().active.as_mut().is_none_or(|request| request.test().is_some())
+        };
+        let mut known = 0;
+        let mut is_met = || match need {
+            Need::All => {
+                known += self.active[known..].iter().take_while(|entry| is_complete(entry)).count();
+                known == self.active.len()
+            }
+            _ => self.active.is_empty() || self.active.iter().any(is_complete),
+        };
+        if wait {
+            matching::wait(|| is_met().then_some(()));
+        } else {
+            matching::poll();
+            if !is_met() {
+                return false;
+            }
+        }
+        self.active.retain(is_complete);
+        self.active.truncate(if need == Need::One { 1 } else { usize::MAX });
+        true
+    }
+
+    /// Finishes the selected requests. `place` gives a status's index from the request's index and its turn.
+    unsafe fn finish(
+        self,
+        statuses: *mut RawStatus,
+        has_one_status: bool,
+        place: impl Fn(usize, usize) -> usize,
+    ) -> Result<()> {
+        let mut failure = None;
+        for (turn, (index, entry)) in self.active.into_iter().enumerate() {
+            let entry = &mut *entry.lock();
+            let outcome = entry.active.take().map_or(Ok(EMPTY), Request::wait);
+            // SAFETY: the standard.
+            unsafe {
+                let status = if statuses as usize > 1 { statuses.add(place(index, turn)) } else { statuses };
+                RawStatus::set(status, *outcome.as_ref().unwrap_or(&EMPTY));
+                if let Some(status) = RawStatus::at(status) {
+                    status.count_high |= u32::from(std::mem::take(&mut entry.is_cancelled));
+                    status.error = outcome.as_ref().map_or_else(|error| error.class as c_int, |_| 0);
+                }
+            }
+            failure = failure.or(outcome.err().map(|error| (entry.comm, error)));
+            if entry.plan.is_none() {
+                REQUESTS.remove(std::mem::replace(&mut self.handles[index], REQUEST_NULL))?;
+            }
+        }
+        let Some((comm, error)) = failure else { return Ok(()) };
+        crate::export::blame(comm);
+        Err(if has_one_status { error } else { Error { class: Class::InStatus, ..error } })
+    }
+}
+
+/// A call without a `flag` waits.
+unsafe fn complete_all(handles: &mut [Handle], flag: Option<Out<c_int>>, statuses: *mut RawStatus) -> Result<()> {
+    let mut batch = Batch::new(handles)?;
+    let is_met = batch.select(Need::All, flag.is_none());
+    flag.map_or(Ok(()), |flag| flag.set(is_met.into()))?;
+    if !is_met {
+        return Ok(());
+    }
+    // SAFETY: the standard.
+    unsafe {
+        (0..batch.handles.len())
+            .filter(|_| statuses as usize > 1)
+            .for_each(|index| RawStatus::set(statuses.add(index), EMPTY));
+        batch.finish(statuses, false, |index, _| index)
+    }
+}
+
+unsafe fn complete_one(
+    handles: &mut [Handle],
+    index: Option<Out<c_int>>,
+    flag: Option<Out<c_int>>,
+    status: *mut RawStatus,
+) -> Result<()> {
+    let mut batch = Batch::new(handles)?;
+    let is_met = batch.select(Need::One, flag.is_none());
+    flag.map_or(Ok(()), |flag| flag.set(is_met.into()))?;
+    index.map_or(Ok(()), |index| {
+        index.set(batch.active.first().filter(|_| is_met).map_or(UNDEFINED, |first| first.0 as c_int))
+    })?;
+    if !is_met {
+        return Ok(());
+    }
+    // SAFETY: the standard.
+    unsafe {
+        RawStatus::set(status, EMPTY);
+        batch.finish(status, true, |_, _| 0)
+    }
+}
+
+unsafe fn complete_some(
+    handles: &mut [Handle],
+    wait: bool,
+    found: Out<c_int>,
+    indices: *mut c_int,
+    statuses: *mut RawStatus,
+) -> Result<()> {
+    let mut batch = Batch::new(handles)?;
+    if batch.active.is_empty() || !batch.select(Need::Some, wait) {
+        return found.set(if batch.active.is_empty() { UNDEFINED } else { 0 });
+    }
+    found.set(batch.active.len() as c_int)?;
+    // SAFETY: the standard.
+    unsafe {
+        list_mut(indices, batch.active.len() as c_int)?
+            .iter_mut()
+            .zip(&batch.active)
+            .for_each(|(to, (index, _))| *to = *index as c_int);
+        batch.finish(statuses, false, |_, turn| turn)
+    }
+}
+
+unsafe fn start(handle: Handle) -> Result<()> {
+    let entry = REQUESTS.get(handle)?;
+    let Entry { active: active @ None, plan: Some(plan), .. } = &mut *entry.lock() else {
+        return Err(Error::new(Class::Request, "the request is active, or is not persistent"));
+    };
+    // SAFETY: the standard.
+    *active = Some(unsafe { plan.start() }?);
+    Ok(())
+}
+
+functions! {
+    fn Wait(request: *mut Handle, status: *mut RawStatus) {
+        complete_one(list_mut(request, 1)?, None, None, status)
+    }
+    fn Test(request: *mut Handle, flag: Out<c_int>, status: *mut RawStatus) {
+        complete_one(list_mut(request, 1)?, None, Some(flag), status)
+    }
+    fn Waitany(count: c_int, requests: *mut Handle, index: Out<c_int>, status: *mut RawStatus) {
+        complete_one(list_mut(requests, count)?, Some(index), None, status)
+    }
+    fn Testany(count: c_int, requests: *mut Handle, index: Out<c_int>, flag: Out<c_int>, status: *mut RawStatus) {
+        complete_one(list_mut(requests, count)?, Some(index), Some(flag), status)
+    }
+    fn Waitall(count: c_int, requests: *mut Handle, statuses: *mut RawStatus) {
+        complete_all(list_mut(requests, count)?, None, statuses)
+    }
+    fn Testall(count: c_int, requests: *mut Handle, flag: Out<c_int>, statuses: *mut RawStatus) {
+        complete_all(list_mut(requests, count)?, Some(flag), statuses)
+    }
+    fn Waitsome(count: c_int, requests: *mut Handle, found: Out<c_int>, indices: *mut c_int, statuses: *mut RawStatus) {
+        complete_some(list_mut(requests, count)?, true, found, indices, statuses)
+    }
+    fn Testsome(count: c_int, requests: *mut Handle, found: Out<c_int>, indices: *mut c_int, statuses: *mut RawStatus) {
+        complete_some(list_mut(requests, count)?, false, found, indices, statuses)
+    }
+    fn Request_get_status(request: Handle, flag: Out<c_int>, status: *mut RawStatus) {
+        matching::poll();
+        let entry = (request != REQUEST_NULL).then(|| REQUESTS.get(request)).transpose()?;
+        let active = entry.and_then(|entry| entry.lock().active.as_mut().map(|request| request.test().cloned()));
+        let outcome = active.unwrap_or(Some(Ok(EMPTY))).transpose()?;
+        flag.set(outcome.inspect(|&outcome| RawStatus::set(status, outcome)).is_some().into())
+    }
+    fn Request_free(request: Out<Handle>) {
+        REQUESTS.remove(request.get()?).and_then(|_| request.set(REQUEST_NULL))
+    }
+    fn Start(request: Out<Handle>) {
+        start(request.get()?)
+    }
+    fn Startall(count: c_int, requests: *const Handle) {
+        list(requests, count)?.iter().try_for_each(|&request| start(request))
+    }
+    fn Cancel(request: Out<Handle>) {
+        let entry = REQUESTS.get(request.get()?)?;
+        let entry = &mut *entry.lock();
+        entry.is_cancelled |= entry.active.as_mut().is_some_and(Request::cancel);
+        Ok(())
+    }
+    fn Test_cancelled(status: Out<RawStatus>, flag: Out<c_int>) {
+        flag.set((status.get()?.count_high & 1) as c_int)
+    }
+}
