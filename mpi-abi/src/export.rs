@@ -98,6 +98,13 @@ impl<T: Copy> Out<T> {
     }
 }
 
+/// Lets `on` name a handle that the function frees.
+impl From<Out<c_int>> for c_int {
+    fn from(handle: Out<c_int>) -> Self {
+        handle.get().unwrap_or(crate::handle::COMM_WORLD)
+    }
+}
+
 #[inline]
 pub fn count(count: c_int) -> Result<usize> {
     usize::try_from(count).map_err(|_| Error::new(Class::Count, format_args!("count {count} is negative")))

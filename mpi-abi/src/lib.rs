@@ -20,3 +20,5 @@ mod messages;
 mod op;
 mod request;
 mod topology;
+mod window;
+mod window_access;

@@ -5,6 +5,7 @@ pub mod datatype;
 mod error;
 mod group;
 pub mod op;
+pub mod window;
 
 use std::sync::OnceLock;
 
