@@ -4,6 +4,7 @@ mod c_interface;
 mod clusters;
 mod endings;
 mod intel;
+mod mpi;
 mod network;
 mod ordinary;
 mod resources;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Signature;
-use super::span::Round;
+use super::span::{Round, Visit};
 use crate::message::{Kind, Letter};
 use crate::wire::{pack, unpack};
 use crate::{Error, Rank, Result};
@@ -100,7 +100,7 @@ impl Round<'_> {
     }
 
     /// Waits for all members that can still arrive, and visits them in order. One that has stopped ends the wait.
-    pub(super) fn call_the_roll(&self, visit: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
+    pub(super) fn call_the_roll(&self, visit: Visit) -> Result<()> {
         let (world, members) = (self.communicator.world(), self.communicator.members());
         let (mut arrived, mut outcome, mut departures) = (Vec::new(), Ok(()), 0);
         for (position, &rank) in members.iter().enumerate() {

@@ -15,6 +15,9 @@ use crate::{Communicator, Error, Rank, Result};
 /// Up to this size, leaders swap all the data at each step. Beyond it, they share out the work.
 const WHOLE_BYTES: usize = 48 << 10;
 
+/// Takes a member's position and words.
+pub(super) type Visit<'a> = &'a mut dyn FnMut(usize, &[u8]);
+
 pub struct Span {
     run: Communicator,
     /// The leaders' positions.
@@ -86,7 +89,7 @@ impl Communicator {
         &self,
         span: &Span,
         signature: Signature,
-        (words, visit): (&[u8], &mut dyn FnMut(usize, &[u8])),
+        (words, visit): (&[u8], Visit),
         work: impl FnOnce(&Round, Result<()>) -> Result<()>,
     ) -> Result<()> {
         let world = self.world();
@@ -98,11 +101,11 @@ impl Communicator {
                 let round = Round { communicator: self, span, number, signature };
                 round.sign_register(words);
                 let attempt = || work(&round, round.in_run(|run| run.barrier_for(signature)));
-                setback.map_or_else(attempt, |&error| Err(error)).or_else(|error| {
+                setback.map_or_else(attempt, |&error| Err(error)).map_err(|error| {
                     let is_plain = setback.is_none() && matches!(error, Error::Stopped(_) | Error::Mismatch { .. });
                     let error = if is_plain { error } else { round.call_the_roll(visit).err().unwrap_or(error) };
                     span.setback.get_or_init(|| error);
-                    Err(error)
+                    error
                 })
             }
         };

@@ -130,9 +130,8 @@ impl Comm {
             let receives = receives.into_iter().map(|(peer, tag, data)| hidden.receive(Some(peer), Some(tag), data));
             receives.chain(sends.iter().map(|(peer, tag, data)| hidden.send(*peer, *tag, data, false))).collect()
         };
-        requests
-            .into_iter()
-            .fold(Ok(()), |so_far, request| so_far.and(request.and_then(matching::Request::wait).map(drop)))
+        let outcomes: Vec<_> = requests.into_iter().map(|request| request.and_then(matching::Request::wait)).collect();
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
     }
 
     /// # Safety

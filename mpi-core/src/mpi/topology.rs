@@ -9,6 +9,9 @@ use crate::wire::{pack, unpack};
 /// A neighbour's rank, and the weight of the edge.
 pub type Edge = (usize, i32);
 
+/// A neighbour's rank, and the tag of its messages. `None` lies beyond an edge.
+pub type Neighbour = Option<(usize, i32)>;
+
 #[derive(Clone)]
 pub enum Topology {
     Grid(Grid),
@@ -155,8 +158,8 @@ impl Comm {
         Ok(comm)
     }
 
-    /// The sources and the destinations of a neighbourhood collective, each with its tag. `None` lies beyond an edge.
-    pub fn neighbourhood(&self) -> Result<[Vec<Option<(usize, i32)>>; 2]> {
+    /// The sources and the destinations of a neighbourhood collective.
+    pub fn neighbourhood(&self) -> Result<[Vec<Neighbour>; 2]> {
         if let Ok(grid) = self.grid() {
             // What is sent upwards arrives from below, even where both neighbours are one rank.
             let side = |flip: usize| {
@@ -173,7 +176,7 @@ impl Comm {
 }
 
 /// One part for each neighbour that exists.
-pub fn to_neighbours(neighbours: Vec<Option<(usize, i32)>>, parts: Vec<Data>) -> Vec<Transfer> {
+pub fn to_neighbours(neighbours: Vec<Neighbour>, parts: Vec<Data>) -> Vec<Transfer> {
     neighbours
         .into_iter()
         .zip(parts)

@@ -305,7 +305,7 @@ impl Engine {
         unsafe { self.endpoint.poll(&mut completed) };
         let any = !completed.is_empty();
         for (work, bytes) in completed.drain(..) {
-            self.finish(work, bytes, &mut deliver);
+            self.finish(std::ptr::from_ref(&*work) as usize, *work, bytes, &mut deliver);
         }
         self.completed = completed;
         self.start_receives();
@@ -315,8 +315,13 @@ impl Engine {
         any
     }
 
-    fn finish(&mut self, work: Work, bytes: Option<usize>, deliver: &mut impl FnMut(Letter)) {
-        let number = std::ptr::from_ref(&*work) as usize;
+    fn finish(
+        &mut self,
+        number: usize,
+        work: Operation<Purpose>,
+        bytes: Option<usize>,
+        deliver: &mut impl FnMut(Letter),
+    ) {
         match work.purpose {
             // A failure here may be a stranger's doing. If it is a peer's, the peer's send fails too.
             Purpose::Incoming(buffer) => {
