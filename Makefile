@@ -29,6 +29,7 @@ install: $(if $(SUDO_USER),$(if $(wildcard $(release)/cafrun),,build),build)
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.a"
 	$(if $(headers),install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(headers))
 	install -D "$(release)/libmpi.so" "$(mpi)/libmpi.so.12"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/caf-mpi" mpi-abi/include/mpi.h
 	install -d "$(mpi)/bin"
 	for name in libmpi.so libmpich.so.12; do ln -sf libmpi.so.12 "$(mpi)/$$name"; done
 	for name in mpiexec mpiexec.hydra; do ln -sf ../../../bin/cafrun "$(mpi)/bin/$$name"; done
@@ -45,7 +46,7 @@ run: stage
 
 # The loom models need another build of everything, so they get a directory of their own.
 test: toolchain
-	@scripts/require valgrind fi_info:libfabric-bin /usr/include/rdma/fabric.h:libfabric-dev pgrep:procps ip:iproute2 \
+	@scripts/require valgrind fi_info:libfabric-bin /usr/include/rdma/fabric.h:libfabric-dev pgrep:procps ip:iproute2 /usr/share/doc/python3-venv:python3-venv \
 	  mpiexec.mpich:mpich /usr/include/x86_64-linux-gnu/mpich:libmpich-dev mpiexec.openmpi:openmpi-bin /usr/lib/x86_64-linux-gnu/openmpi/include:libopenmpi-dev
 	$(CARGO) test --workspace --locked
 	RUSTFLAGS="--cfg loom" $(CARGO) test --locked -p mpi-core --lib --target-dir "$(CARGO_TARGET_DIR)/loom" loom

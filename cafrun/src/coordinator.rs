@@ -208,6 +208,11 @@ impl<'a> Coordinator<'a> {
             return;
         }
         match (exit, self.images[rank].last_notice) {
+            // An MPI program goes on after `MPI_Finalize`, and may still fail.
+            (Exit::Status(status @ 1..), Some(Notice::Stopping(0))) => {
+                self.largest_stop_code = self.largest_stop_code.max(Some(status.into()));
+                self.announce_death(rank);
+            }
             (Exit::Status(_), Some(Notice::Stopping(_))) | (_, Some(Notice::Failing)) => self.announce_death(rank),
             (Exit::Status(0), _) => {
                 self.any_stopped = true;

@@ -67,6 +67,39 @@ pub fn outside_job() -> Error {
     Error::new(Class::Other, "it is called before MPI_Init or after MPI_Finalize")
 }
 
+/// The same for functions that give a value and cannot fail.
+macro_rules! plain_functions {
+    ($(fn $name:ident $arguments:tt -> $result:ty $body:block)*) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
+            extern "C" fn $name $arguments -> $result $body
+
+            #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
+            extern "C" fn alias $arguments -> $result $body
+        };
+    )*};
+}
+pub(crate) use plain_functions;
+
+/// The body of an entry point that [`functions`] cannot name.
+pub fn run(object: crate::handle::Handle, function: &str, body: impl FnOnce() -> Result<()>) -> c_int {
+    let outcome = if crate::environment::is_active() { body() } else { Err(outside_job()) };
+    outcome.map_or_else(|error| crate::errors::raise(object, function, error), |()| 0)
+}
+
+/// Stores as much of `text` as fits with a final zero, and returns that length.
+///
+/// # Safety
+/// `place` is null or has `room` bytes.
+pub unsafe fn set_text(place: *mut c_char, room: usize, text: &[u8]) -> Result<c_int> {
+    let Some(length) = room.checked_sub(1).map(|room| room.min(text.len())) else { return Ok(0) };
+    // SAFETY: the caller vouches for it.
+    let place = unsafe { list_mut(place.cast::<u8>(), length as c_int + 1) }?;
+    place[..length].copy_from_slice(&text[..length]);
+    place[length] = 0;
+    Ok(length as c_int)
+}
+
 #[cold]
 fn null() -> Error {
     Error::new(Class::Arg, "a pointer is null")

@@ -52,7 +52,7 @@ pub mod wire;
 mod word;
 mod world;
 
-pub use bootstrap::Launch;
+pub use bootstrap::{Launch, host_name};
 pub use collective::{Operation, Reduction, Signature};
 pub use communicator::Communicator;
 pub use ending::State;

@@ -128,6 +128,11 @@ impl World {
         &self.placement.neighbours
     }
 
+    /// Which of the job's commands this process runs, counted from 0, if the launcher tells.
+    pub fn argument_set(&self) -> Option<i32> {
+        self.launcher.as_ref()?.argument_set()
+    }
+
     /// A random number that is the same in all processes of the job.
     pub fn seed(&self) -> u64 {
         let drawn = crate::host::random() | 1;

@@ -18,7 +18,7 @@ fn a_c_program_runs_on_both_transports() {
     run(Command::new(&program.path).arg("foreign")).expect_status(1).expect_text("MPI library");
 }
 
-fn names(text: &str, start: &str) -> BTreeSet<String> {
+pub fn names(text: &str, start: &str) -> BTreeSet<String> {
     let words = text.split(|each: char| !each.is_ascii_alphanumeric() && each != '_');
     words.filter(|word| word.starts_with(start)).map(str::to_owned).collect()
 }

@@ -31,7 +31,7 @@ fn in_rig(rig: &str, program: &Program, script: &str) -> Option<Outcome> {
     (outcome.status != NO_RIG).then_some(outcome)
 }
 
-fn expect_in_rig(rig: &str, program: &Program, script: &str, texts: &[&str]) {
+pub fn expect_in_rig(rig: &str, program: &Program, script: &str, texts: &[&str]) {
     if let Some(outcome) = in_rig(rig, program, script) {
         texts.iter().for_each(|text| _ = outcome.expect_status(0).expect_text(text));
     }

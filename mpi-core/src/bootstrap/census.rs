@@ -26,14 +26,19 @@ pub fn host_name() -> String {
     given.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned())
 }
 
-/// Three keys: for this machine, for its network stack, and for the processes that may share memory with this one.
-fn whereabouts(rank: Rank) -> io::Result<String> {
+/// Keys for this machine and for its network stack.
+pub fn machine_and_stack() -> io::Result<(u64, u64)> {
     let mut hasher = DefaultHasher::new();
     fs::read("/proc/sys/kernel/random/boot_id")?.hash(&mut hasher);
     let machine = hasher.finish();
     fs::read_link("/proc/self/ns/net").ok().hash(&mut hasher);
-    let stack = hasher.finish();
-    (host_name(), (settings::TRANSPORT.get()? == "fabric").then_some(rank)).hash(&mut hasher);
+    Ok((machine, hasher.finish()))
+}
+
+/// Three keys: those two, and one for the processes that may share memory with this one.
+fn whereabouts(rank: Rank) -> io::Result<String> {
+    let ((machine, stack), mut hasher) = (machine_and_stack()?, DefaultHasher::new());
+    (stack, host_name(), (settings::TRANSPORT.get()? == "fabric").then_some(rank)).hash(&mut hasher);
     Ok(format!("{machine:x}.{stack:x}.{:x}", hasher.finish()))
 }
 

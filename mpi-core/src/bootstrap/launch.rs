@@ -12,9 +12,16 @@ use crate::{Rank, control, dynamic};
 
 /// Names the launcher's variable that an ancestor has used and could not remove, because its MPI library needs it.
 const SPENT: &str = "CAF_LAUNCHER_SPENT";
+/// The process whose coarray runtime has left the launcher's variables for an MPI library.
+const SHARED_BY: &str = "CAF_LAUNCHER_SHARED_BY";
+
+/// What the launcher's keys start with. One process may hold both users.
+const COARRAYS: &str = "caf";
+const MPI: &str = "mpi";
 
 /// What a launcher told this process.
 pub struct Launch {
+    pub(crate) prefix: &'static str,
     pub(crate) rank: Rank,
     pub(crate) size: usize,
     /// Whether the launcher says that all processes are on this host.
@@ -27,27 +34,42 @@ impl Launch {
     /// Takes over the launcher's descriptors and variables, so that programs which this one runs are jobs of their
     /// own. Returns `None` if no launcher started this process. Call it before starting threads.
     pub fn detect() -> io::Result<Option<Self>> {
+        Self::detect_for(COARRAYS)
+    }
+
+    /// The same for the MPI library, which may follow the coarray runtime in one process.
+    pub fn detect_for_mpi() -> io::Result<Option<Self>> {
+        Self::detect_for(MPI)
+    }
+
+    fn detect_for(prefix: &'static str) -> io::Result<Option<Self>> {
+        let process = std::process::id().to_string();
+        let is_shared = prefix == MPI && env::var(SHARED_BY).is_ok_and(|sharer| sharer == process);
         let identity = |name: &str| env::var(name).ok().map(|value| format!("{name}={value}"));
-        let is_fresh = |name: &str| identity(name).is_some_and(|identity| env::var(SPENT) != Ok(identity));
+        let is_fresh = |name: &str| identity(name).is_some_and(|identity| (env::var(SPENT) == Ok(identity)) == is_shared);
         let is_ours = env::var_os(control::FD_VARIABLE).is_some();
         let (launch, variable) = if !is_ours && is_fresh("PMIX_NAMESPACE") {
-            (Self::under_pmix()?, "PMIX_NAMESPACE")
+            (Self::under_pmix(prefix)?, "PMIX_NAMESPACE")
         } else if is_ours || is_fresh("PMI_FD") {
-            (Self::under_pmi()?, "PMI_FD")
+            (Self::under_pmi(prefix)?, "PMI_FD")
         } else {
             return check_for_bare_slurm().map(|()| None);
         };
         // SAFETY: the program has no threads that could read the environment, and ours do not.
         unsafe { env::set_var(SPENT, identity(variable).unwrap_or_default()) };
+        if is_followed_by_mpi(prefix) {
+            // SAFETY: as above.
+            unsafe { env::set_var(SHARED_BY, process) };
+        }
         Ok(Some(launch))
     }
 
-    fn under_pmix() -> io::Result<Self> {
+    fn under_pmix(prefix: &'static str) -> io::Result<Self> {
         let (pmix, rank, size) = Pmix::connect()?;
-        Ok(Self { rank, size, is_on_one_host: size == 1, control: None, launcher: Some(Arc::new(pmix)) })
+        Ok(Self { prefix, rank, size, is_on_one_host: size == 1, control: None, launcher: Some(Arc::new(pmix)) })
     }
 
-    fn under_pmi() -> io::Result<Self> {
+    fn under_pmi(prefix: &'static str) -> io::Result<Self> {
         let (Some(socket), Some(rank), Some(size)) =
             (take_descriptor("PMI_FD")?, number("PMI_RANK")?, number("PMI_SIZE")?)
         else {
@@ -55,7 +77,7 @@ impl Launch {
         };
         let is_on_one_host = size == 1 || number("MPI_LOCALNRANKS")? == Some(size);
         let (control, pmi) = (take_descriptor(control::FD_VARIABLE)?, Arc::new(Pmi::connect(socket)?));
-        if [c"MPI_Init", c"mpi_init_"].into_iter().any(dynamic::is_loaded) {
+        if is_followed_by_mpi(prefix) {
             // A high number tells it from the descriptor of any launcher that this program may run.
             let shared = rustix::io::fcntl_dupfd_cloexec(pmi.clone().share()?, 200)?;
             // SAFETY: as in `detect`.
@@ -64,12 +86,16 @@ impl Launch {
             // SAFETY: as in `detect`.
             ["PMI_RANK", "PMI_SIZE"].into_iter().for_each(|name| unsafe { env::remove_var(name) });
         }
-        Ok(Self { rank: Rank(rank), size, is_on_one_host, control, launcher: Some(pmi) })
+        Ok(Self { prefix, rank: Rank(rank), size, is_on_one_host, control, launcher: Some(pmi) })
     }
 
     pub(crate) fn alone() -> Self {
-        Self { rank: Rank(0), size: 1, is_on_one_host: true, control: None, launcher: None }
+        Self { prefix: COARRAYS, rank: Rank(0), size: 1, is_on_one_host: true, control: None, launcher: None }
     }
+}
+
+fn is_followed_by_mpi(prefix: &str) -> bool {
+    prefix != MPI && [c"MPI_Init", c"mpi_init_"].into_iter().any(dynamic::is_loaded)
 }
 
 /// Tasks that have no way to meet would each run as a whole job.

@@ -10,6 +10,10 @@ pub trait Launcher: Send + Sync {
     fn put(&self, key: &str, value: &str) -> io::Result<()>;
     fn barrier(&self) -> io::Result<()>;
     fn get(&self, owner: Rank, key: &str) -> io::Result<String>;
+    /// Which of the job's commands this process runs, if the launcher tells.
+    fn argument_set(&self) -> Option<i32> {
+        None
+    }
     /// Says that this process is ending properly, so that the launcher leaves the others alone.
     fn finalize(&self) -> io::Result<()>;
 }

@@ -12,6 +12,7 @@ use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{env, io};
 
+pub use census::{host_name, machine_and_stack};
 pub use launch::Launch;
 pub use launcher::Launcher;
 
@@ -22,8 +23,6 @@ use crate::network::lifeline;
 use crate::placement::Placement;
 use crate::{Rank, settings};
 use census::Census;
-
-const PREFIX: &str = "caf";
 
 /// This process's means of reaching other hosts. The host's table of cards is complete after a barrier of its processes.
 pub struct Connection {
@@ -42,14 +41,14 @@ pub(crate) fn meet(launch: &Launch) -> io::Result<(Placement, Host, Option<Conne
         if launch.is_on_one_host && settings::TRANSPORT.get()? != "fabric" {
             Census { placement: Placement::on_one_host(size), secret: 0, seed: 0, shares_loopback: true }
         } else {
-            census::take(launcher, PREFIX, rank, size)?
+            census::take(launcher, launch.prefix, rank, size)?
         };
     let (neighbours, leader) = (placement.neighbours.len(), placement.neighbours[0]);
     let endpoint =
         (placement.host_count() > 1).then(|| open_endpoint(launcher, launch, rank == leader, shares_loopback));
     let endpoint = endpoint.transpose()?;
 
-    let key = format!("{PREFIX}-handover-{}", leader.0);
+    let key = format!("{}-handover-{}", launch.prefix, leader.0);
     let giver = (rank == leader && neighbours > 1).then(handover::Giver::listen).transpose()?;
     giver.iter().try_for_each(|giver| launcher.put(&key, giver.name()))?;
     launcher.barrier()?;
@@ -68,16 +67,16 @@ pub(crate) fn meet(launch: &Launch) -> io::Result<(Placement, Host, Option<Conne
     host.common().seed.store(seed, Relaxed);
     for other in (slot as u32..size as u32).step_by(neighbours).map(Rank) {
         // SAFETY: the host's processes share out the slots.
-        unsafe { host.cards().set(other, &fetch_card(launcher, other, &endpoint)?) };
+        unsafe { host.cards().set(other, &fetch_card(launcher, launch.prefix, other, &endpoint)?) };
     }
     let next = placement.leader((placement.host_of(rank) + 1) % placement.host_count());
     let lifeline =
-        (rank == leader).then(|| attach_lifeline(&fetch_card(launcher, next, &endpoint)?)).transpose()?.flatten();
+        (rank == leader).then(|| attach_lifeline(&fetch_card(launcher, launch.prefix, next, &endpoint)?)).transpose()?.flatten();
     Ok((placement, host, Some(Connection { endpoint, secret, lifeline })))
 }
 
 /// The addresses by which others know this host, best first.
-fn own_addresses() -> Vec<IpAddr> {
+pub fn own_addresses() -> Vec<IpAddr> {
     let reached_by_ssh = env::var("SSH_CONNECTION").ok().and_then(|ends| ends.split(' ').nth(2)?.parse().ok());
     let named = (census::host_name(), 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip());
     named.chain(reached_by_ssh).filter(|ip| !ip.is_loopback()).collect()
@@ -98,12 +97,12 @@ fn open_endpoint(
         lifeline: ip.map(lifeline::offer).transpose()?,
         host: census::host_name(),
     };
-    launcher.put(&format!("{PREFIX}-card-{}", launch.rank.0), &card.to_text())?;
+    launcher.put(&format!("{}-card-{}", launch.prefix, launch.rank.0), &card.to_text())?;
     Ok(endpoint)
 }
 
-fn fetch_card(launcher: &dyn Launcher, rank: Rank, ours: &Endpoint) -> io::Result<Card> {
-    let card = Card::parse(&launcher.get(rank, &format!("{PREFIX}-card-{}", rank.0))?);
+fn fetch_card(launcher: &dyn Launcher, prefix: &str, rank: Rank, ours: &Endpoint) -> io::Result<Card> {
+    let card = Card::parse(&launcher.get(rank, &format!("{prefix}-card-{}", rank.0))?);
     let card = card.ok_or_else(|| io::Error::other("the launcher has garbled a network address"))?;
     if card.provider != Card::plain(&ours.provider) || card.endpoint.len() != ours.name.len() {
         let (host, theirs, ours) = (card.host, card.provider, &ours.provider);

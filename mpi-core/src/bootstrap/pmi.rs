@@ -78,6 +78,10 @@ impl Launcher for Pmi {
         self.ask(&format!("get kvsname={} key={key}", self.space), "value")
     }
 
+    fn argument_set(&self) -> Option<i32> {
+        self.ask("get_appnum", "appnum").ok()?.parse().ok().filter(|&set| set >= 0)
+    }
+
     fn finalize(&self) -> io::Result<()> {
         self.request("finalize").map(drop)
     }
