@@ -31,7 +31,7 @@ unsafe fn get(kind: Kind, object: Handle, name: *mut c_char, length: Out<c_int>)
     let default = match object {
         COMM_WORLD => "MPI_COMM_WORLD",
         COMM_SELF => "MPI_COMM_SELF",
-        _ => "",
+        _ => crate::datatype::predefined_name(object).unwrap_or_default(),
     };
     let names = NAMES.lock();
     // SAFETY: the caller vouches for it.

@@ -9,6 +9,7 @@ use cafrun::{Job, shell};
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 /// # Safety
 /// `argv` holds `argc` strings.
@@ -16,10 +17,13 @@ use std::os::unix::ffi::OsStrExt;
 unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
     // SAFETY: the index is below `argc`.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()).to_owned();
-    let words: Vec<_> = (1..argc as usize).map(word).collect();
+    let mut words: Vec<_> = (1..argc as usize).map(word).collect();
     if words == [cafrun::AGENT_OPTION] {
         // SAFETY: this is the only thread.
         return unsafe { cafrun::agent() }.into();
+    }
+    if argc > 0 && Path::new(&word(0)).file_stem().is_some_and(|name| name == "mpiexec") {
+        words.insert(0, options::MPI_LIBRARY_OPTION.into());
     }
     let text = match options::parse(&words) {
         Ok(Request::Run(job)) => return cafrun::run(&job).into(),

@@ -36,6 +36,9 @@ pub enum Topic {
 
 pub const USAGE: &str = "cafrun [OPTIONS] PROGRAM [ARGUMENTS] [: [OPTIONS] PROGRAM [ARGUMENTS]]...";
 
+/// The launcher implies it when it is called by the name of an MPI launcher.
+pub const MPI_LIBRARY_OPTION: &str = "--mpi-library";
+
 const LONE_COLON: &str = "':' needs a program on each side";
 
 #[derive(Default)]
@@ -57,6 +60,7 @@ struct Parser {
     sources: HashMap<&'static str, String>,
     /// Each working directory, and the line that names it.
     directories: Vec<(OsString, String)>,
+    uses_mpi_library: bool,
     verbose: bool,
     dry_run: bool,
     show: bool,

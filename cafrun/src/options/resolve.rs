@@ -5,11 +5,13 @@ use super::table::{self, Action};
 use crate::job::{self, ArgumentSet, Binding, Job, MAX_IMAGES, Method};
 use crate::placement::{self, Block, slurm};
 use crate::{AGENT_OPTION, sys};
+use std::path::PathBuf;
 
 /// The first is also the one that images read.
 const VERBOSE_VARIABLES: [&str; 3] = ["CAF_VERBOSE", "FOR_COARRAY_DEBUG_STARTUP", "FOR_COARRAY_MPI_VERBOSE"];
 const PER_HOST_VARIABLE: &str = "I_MPI_PERHOST";
 const PIN_VARIABLE: &str = "I_MPI_PIN";
+const LIBRARIES_VARIABLE: &str = "LD_LIBRARY_PATH";
 const HOST_OPTIONS: [&str; 3] = ["-hosts", "-f", "-machinefile"];
 const ALLOCATION: &str = "the Slurm allocation";
 
@@ -46,6 +48,10 @@ fn is_verbose() -> bool {
     VERBOSE_VARIABLES.into_iter().find_map(switch).unwrap_or(false)
 }
 
+fn own_path() -> Result<PathBuf, String> {
+    std::env::current_exe().map_err(|error| format!("cannot find my own location: {}", sys::reason(&error)))
+}
+
 impl Parser {
     pub(super) fn finish(mut self, defaults: &Defaults) -> Result<Job, String> {
         if let ([(set, _)], Some((images, source))) = (&mut self.sets[..], defaults.images)
@@ -63,6 +69,9 @@ impl Parser {
             self.global.environment.push((VERBOSE_VARIABLES[0].into(), "1".into()));
         }
         self.place(defaults)?;
+        if self.uses_mpi_library {
+            self.put_mpi_library_first()?;
+        }
         // Other hosts may have directories that this one lacks, so their agents check for themselves.
         for (path, line) in self.directories.iter().filter(|_| self.job.hosts.is_empty()) {
             sys::check_directory(path)
@@ -72,6 +81,23 @@ impl Parser {
             self.job.explanation = self.explanation(defaults);
         }
         Ok(self.job)
+    }
+
+    fn put_mpi_library_first(&mut self) -> Result<(), String> {
+        let folder = own_path()?.ancestors().nth(2).unwrap_or("/".as_ref()).join("lib/caf-mpi");
+        if !folder.is_dir() {
+            return Err(format!("the MPI library is not installed in {folder:?}"));
+        }
+        for set in &mut self.job.sets {
+            let variables = &mut set.context.environment;
+            let given = variables.iter().rfind(|(name, _)| name == LIBRARIES_VARIABLE).map(|(_, value)| value.clone());
+            let mut folders = folder.clone().into_os_string();
+            if let Some(rest) = given.or(std::env::var_os(LIBRARIES_VARIABLE)).filter(|rest| !rest.is_empty()) {
+                folders.extend([":".into(), rest]);
+            }
+            variables.push((LIBRARIES_VARIABLE.into(), folders));
+        }
+        Ok(())
     }
 
     fn source(&self, options: &[&str]) -> Option<&str> {
@@ -156,9 +182,7 @@ impl Parser {
             }
         }
         self.job.hosts = placement::gather(names);
-        let own_path = std::env::current_exe();
-        let own_path = own_path.map_err(|error| format!("cannot find my own location: {}", sys::reason(&error)))?;
-        self.job.launch.agent = vec![own_path.into(), defaults.agent_option.into()];
+        self.job.launch.agent = vec![own_path()?.into(), defaults.agent_option.into()];
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Every option, with its effect and its help.
 
-use super::{Parser, Topic, USAGE};
+use super::{MPI_LIBRARY_OPTION, Parser, Topic, USAGE};
 use crate::job::{self, Binding, Method};
 use crate::placement::{self, Block, FileKind};
 use std::ffi::{OsStr, OsString};
@@ -151,6 +151,11 @@ pub const OPTIONS: &[Entry] = &[
         names: &["-genvlist", "-envlist", "-genvexcl", "-envexcl"],
         action: Action::Value("NAME,...", |_, _| Ok(())),
         help: "No effect, for the same reason.",
+    },
+    Entry {
+        names: &[MPI_LIBRARY_OPTION],
+        action: Action::Flag(|parser| parser.uses_mpi_library = true),
+        help: "Run a program that was built for MPICH or Intel MPI on this package's MPI library.",
     },
     Entry {
         names: &["--stdin"],
