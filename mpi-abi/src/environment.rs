@@ -76,6 +76,7 @@ fn start(level: c_int) -> Result<()> {
     world.stop_at_exit();
     mpi::init(world);
     crate::group::define_empty();
+    crate::comm::define_predefined();
     // ORDERING(phase)
     PHASE.store(ACTIVE, Release);
     invitation.map_or(Ok(()), crate::spawn::meet_parents)

@@ -100,7 +100,7 @@ fn call_handler(object: Handle, mut code: c_int) {
     let handler = handler_of(object);
     if let Some((_, function)) = created(handler) {
         // A file's handle is as wide as a pointer, and the others are its low half.
-        let mut object = if object == FILE_NULL { 0 } else { object as u32 as isize };
+        let mut object = if object == FILE_NULL { 0 } else { object as isize };
         // SAFETY: the standard.
         unsafe { function(&mut object, &mut code) };
     } else if handler != RETURN {

@@ -82,7 +82,7 @@ macro_rules! plain_functions {
 pub(crate) use plain_functions;
 
 /// The body of an entry point that [`functions`] cannot name.
-pub fn run(object: crate::handle::Handle, function: &str, body: impl FnOnce() -> Result<()>) -> c_int {
+pub fn run(object: Handle, function: &str, body: impl FnOnce() -> Result<()>) -> c_int {
     let outcome = if crate::environment::is_active() { body() } else { Err(outside_job()) };
     outcome.map_or_else(|error| crate::errors::raise(object, function, error), |()| 0)
 }

@@ -46,7 +46,8 @@ impl Launch {
         let process = std::process::id().to_string();
         let is_shared = prefix == MPI && env::var(SHARED_BY).is_ok_and(|sharer| sharer == process);
         let identity = |name: &str| env::var(name).ok().map(|value| format!("{name}={value}"));
-        let is_fresh = |name: &str| identity(name).is_some_and(|identity| (env::var(SPENT) == Ok(identity)) == is_shared);
+        let is_fresh =
+            |name: &str| identity(name).is_some_and(|identity| (env::var(SPENT) == Ok(identity)) == is_shared);
         let is_ours = env::var_os(control::FD_VARIABLE).is_some();
         let (launch, variable) = if !is_ours && is_fresh("PMIX_NAMESPACE") {
             (Self::under_pmix(prefix)?, "PMIX_NAMESPACE")

@@ -70,8 +70,10 @@ pub(crate) fn meet(launch: &Launch) -> io::Result<(Placement, Host, Option<Conne
         unsafe { host.cards().set(other, &fetch_card(launcher, launch.prefix, other, &endpoint)?) };
     }
     let next = placement.leader((placement.host_of(rank) + 1) % placement.host_count());
-    let lifeline =
-        (rank == leader).then(|| attach_lifeline(&fetch_card(launcher, launch.prefix, next, &endpoint)?)).transpose()?.flatten();
+    let lifeline = (rank == leader)
+        .then(|| attach_lifeline(&fetch_card(launcher, launch.prefix, next, &endpoint)?))
+        .transpose()?
+        .flatten();
     Ok((placement, host, Some(Connection { endpoint, secret, lifeline })))
 }
 

@@ -160,5 +160,6 @@ pub fn send(to: Process, parts: &[&[u8]]) -> Result<()> {
             write_frame(place.insert(card.connect(MESSAGES)?), parts)
         }
     };
-    attempt().map_err(|error| Error::new(Class::Other, format_args!("cannot reach {} of another job: {error}", to.rank)))
+    attempt()
+        .map_err(|error| Error::new(Class::Other, format_args!("cannot reach {} of another job: {error}", to.rank)))
 }
