@@ -144,6 +144,11 @@ functions! {
         WINDOWS.get(win)?;
         info::get(info).map(drop)
     }
+    /// No hint changes anything, so none is in use.
+    fn Win_get_info(win: Handle, info: Out<Handle>) on win {
+        WINDOWS.get(win)?;
+        info.set(info::empty())
+    }
     fn Win_free(win: Out<Handle>) on win {
         WINDOWS.get(win.get()?)?.close()?;
         attributes::release(win.get()?)?;
