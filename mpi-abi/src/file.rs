@@ -7,17 +7,17 @@ use std::path::Path;
 use mpi_core::mpi::file::Direction::{self, Read, Write};
 use mpi_core::mpi::file::Start::{self, InRankOrder, OwnPointer, SharedPointer};
 use mpi_core::mpi::file::{self, File, Mode, View, Whence};
+use mpi_core::mpi::matching::Request;
 use mpi_core::mpi::{Class, Error, Result, Status};
 use parking_lot::Mutex;
 
 use crate::comm::COMMS;
 use crate::datatype::{self, Kept};
 use crate::export::{Out, RawStatus, functions, list_mut, text};
-use crate::handle::{Handle, Table};
-use crate::{attributes, errors, group, info};
+use crate::handle::{COMM_SELF, Handle, Table};
+use crate::object::{FILE_NULL, Kind};
+use crate::{attributes, errors, group, info, request};
 
-/// The object whose error handler serves calls without a file, and which new files inherit.
-pub const FILE_NULL: Handle = 0x1000_0000;
 const DISPLACEMENT_CURRENT: i64 = -54278278;
 /// Both mean the bytes as they are in memory.
 const REPRESENTATIONS: [&CStr; 2] = [c"native", c"internal"];
@@ -36,11 +36,16 @@ pub struct Open {
 /// `MPI_File`, which is as wide as a pointer. It holds a handle, or 0.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct RawFile(isize);
+pub struct RawFile(usize);
 
 impl From<RawFile> for Handle {
     fn from(RawFile(value): RawFile) -> Self {
-        Self::try_from(value).map_or(FILE_NULL | 1, |handle| if handle == 0 { FILE_NULL } else { handle })
+        match u32::try_from(value).map(u32::cast_signed) {
+Ok(0) => FILE_NULL,
+Ok(handle) if Kind::of(handle) == Some(Kind::File) => handle,
+// No file has this handle.
+_ => FILE_NULL | 1,
+}
     }
 }
 
@@ -51,6 +56,8 @@ impl From<Out<RawFile>> for Handle {
 }
 
 impl RawFile {
+fn new(handle: Handle) -> Self { Self(handle as u32 as usize) }
+
     fn with<T>(self, work: impl FnOnce(&mut Open) -> Result<T>) -> Result<T> {
         work(&mut FILES.get(self.into())?.lock())
     }
@@ -97,11 +104,21 @@ impl Open {
     }
 }
 
-/// The accesses of one direction and start, which some take as an argument. A split one is done when it begins.
+/// The accesses of one direction and start, which some take as an argument: those that block, those that give a request,
+/// and the halves of a split one. All are done in their first call.
 macro_rules! accesses {
-    ($direction:ident, $offset:tt, $start:expr, $($name:ident)+ $(, $begin:ident $end:ident)?) => {
+    ($direction:ident, $offset:tt, $start:expr, [$($name:ident)+], [$($immediate:ident)*], [$($begin:ident $end:ident)?]) => {
         $(accesses!(@whole $name $direction $offset $start);)+
+        $(accesses!(@immediate $immediate $direction $offset $start);)*
         $(accesses!(@split $begin $end $direction $offset $start);)?
+    };
+    (@immediate $name:ident $direction:ident ($($offset:ident)?) $start:expr) => {
+        functions! {
+            fn $name(file: RawFile, $($offset: i64,)? buffer: usize, count: c_int, datatype: Handle, result: Out<Handle>) on file {
+                let bytes = file.with(|open| open.access($direction, $start, (buffer, count, datatype)))?;
+                result.set(request::add(COMM_SELF, Some(Request::Complete(Ok(Status { bytes, ..Status::default() }))), None))
+            }
+        }
     };
     (@whole $name:ident $direction:ident ($($offset:ident)?) $start:expr) => {
         functions! {
@@ -131,14 +148,18 @@ macro_rules! accesses {
     };
 }
 
-accesses!(Read, (), OwnPointer, File_read File_read_all, File_read_all_begin File_read_all_end);
-accesses!(Write, (), OwnPointer, File_write File_write_all, File_write_all_begin File_write_all_end);
-accesses!(Read, (offset), at(offset)?, File_read_at File_read_at_all, File_read_at_all_begin File_read_at_all_end);
-accesses!(Write, (offset), at(offset)?, File_write_at File_write_at_all, File_write_at_all_begin File_write_at_all_end);
-accesses!(Read, (), SharedPointer, File_read_shared);
-accesses!(Write, (), SharedPointer, File_write_shared);
-accesses!(Read, (), InRankOrder, File_read_ordered, File_read_ordered_begin File_read_ordered_end);
-accesses!(Write, (), InRankOrder, File_write_ordered, File_write_ordered_begin File_write_ordered_end);
+accesses!(Read, (), OwnPointer, [File_read File_read_all], [File_iread File_iread_all],
+    [File_read_all_begin File_read_all_end]);
+accesses!(Read, (offset), at(offset)?, [File_read_at File_read_at_all], [File_iread_at File_iread_at_all],
+    [File_read_at_all_begin File_read_at_all_end]);
+accesses!(Read, (), SharedPointer, [File_read_shared], [File_iread_shared], []);
+accesses!(Read, (), InRankOrder, [File_read_ordered], [], [File_read_ordered_begin File_read_ordered_end]);
+accesses!(Write, (), OwnPointer, [File_write File_write_all], [File_iwrite File_iwrite_all],
+    [File_write_all_begin File_write_all_end]);
+accesses!(Write, (offset), at(offset)?, [File_write_at File_write_at_all], [File_iwrite_at File_iwrite_at_all],
+    [File_write_at_all_begin File_write_at_all_end]);
+accesses!(Write, (), SharedPointer, [File_write_shared], [File_iwrite_shared], []);
+accesses!(Write, (), InRankOrder, [File_write_ordered], [], [File_write_ordered_begin File_write_ordered_end]);
 
 functions! {
     fn File_open(comm: Handle, name: *const c_char, mode: c_int, hints: Handle, result: Out<RawFile>) on FILE_NULL {
@@ -146,9 +167,10 @@ functions! {
         info::get(hints)?;
         let file = File::open(&*COMMS.get(comm)?, path(name)?, Mode(mode))?;
         let (byte, representation) = (Kept::new(datatype::BYTE)?, REPRESENTATIONS[0]);
-        let handle = FILES.insert(Open { file, elementary: byte.clone(), filetype: byte, representation, begun: None }.into());
+        let open = Open { file, elementary: byte.clone(), filetype: byte, representation, begun: None };
+        let handle = FILES.insert(open.into());
         errors::inherit(FILE_NULL, handle);
-        result.set(RawFile(handle as isize))
+        result.set(RawFile::new(handle))
     }
     fn File_close(file: Out<RawFile>) on file {
         let outcome = FILES.remove(file.into())?.lock().file.close();
@@ -186,12 +208,17 @@ functions! {
     ) on file {
         info::get(hints)?;
         let name = text(name)?;
-        let unknown = || Error::new(Class::UnsupportedDatarep, format_args!("the representation {name:?} is not supported"));
+        let unknown = || Error::new(Class::UnsupportedDatarep, format_args!("{name:?} is not supported"));
         let representation = REPRESENTATIONS.into_iter().find(|&known| known == name).ok_or_else(unknown)?;
         file.with(|open| {
-            let displacement = if displacement == DISPLACEMENT_CURRENT { open.file.shared_offset() } else { unsigned(displacement) };
-            open.file.set_view(View::new(displacement?, &*datatype::committed(elementary)?, datatype::committed(filetype)?)?)?;
-            (open.elementary, open.filetype, open.representation) = (Kept::new(elementary)?, Kept::new(filetype)?, representation);
+            let displacement = match displacement {
+                DISPLACEMENT_CURRENT => open.file.shared_offset()?,
+                _ => unsigned(displacement)?,
+            };
+            let view = View::new(displacement, &*datatype::committed(elementary)?, datatype::committed(filetype)?)?;
+            open.file.set_view(view)?;
+            (open.elementary, open.filetype) = (Kept::new(elementary)?, Kept::new(filetype)?);
+            open.representation = representation;
             Ok(())
         })
     }
@@ -224,6 +251,18 @@ functions! {
     fn File_get_type_extent(file: RawFile, datatype: Handle, extent: Out<isize>) on file {
         file.with(|_| extent.set(datatype::get(datatype)?.extent()))
     }
+    fn File_create_errhandler(function: Option<errors::Function>, handler: Out<Handle>) {
+        errors::create(Kind::File, function, handler)
+    }
+    fn File_set_errhandler(file: RawFile, handler: Handle) on file {
+        errors::set(Kind::File, file.into(), handler)
+    }
+    fn File_get_errhandler(file: RawFile, handler: Out<Handle>) on file {
+        errors::get(Kind::File, file.into(), handler)
+    }
+    fn File_call_errhandler(file: RawFile, code: c_int) on file {
+        errors::call(Kind::File, file.into(), code)
+    }
     fn File_sync(file: RawFile) on file {
         file.with(|open| open.file.sync())
     }
@@ -245,7 +284,7 @@ macro_rules! conversions {
 
         #[unsafe(no_mangle)]
         extern "C" fn $to_c(file: c_int) -> RawFile {
-            RawFile(file as isize)
+            RawFile::new(file)
         }
     )*};
 }

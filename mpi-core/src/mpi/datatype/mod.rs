@@ -4,6 +4,8 @@ mod construct;
 mod data;
 mod element;
 mod layout;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use shared::Shared;
 pub use view::View;
 
-use super::{Class, Comm, Error, Group, Result};
+use super::{Class, Comm, Error, Group, Result, world};
 
 /// The access mode, with the bits of the MPICH ABI.
 #[derive(Clone, Copy, Debug)]
@@ -122,6 +122,8 @@ impl File {
     /// # Safety
     /// No process uses the file again.
     pub unsafe fn close(&mut self) -> Result<()> {
+        // An unlock may still be on its way.
+        world().order_memory()?;
         self.comm.barrier()?;
         // SAFETY: all processes have arrived, and the caller vouches for the rest.
         unsafe { self.shared.release() };

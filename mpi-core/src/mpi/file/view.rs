@@ -65,7 +65,8 @@ impl View {
         self.filetype.walk(self.displacement, visible, |section| {
             section.for_each_run(|offset, bytes| {
                 if offset != pending.end {
-                    Some(std::mem::replace(&mut pending, offset..offset)).filter(|run| !run.is_empty()).map(&mut visit);
+                    let run = std::mem::replace(&mut pending, offset..offset);
+if !run.is_empty() { visit(run); }
                 }
                 pending.end += bytes;
             });
