@@ -42,7 +42,7 @@ const MEANINGS: [&str; 59] = [
     "memory cannot be shared", "wrong kind of window",
 ];
 
-type Function = unsafe extern "C" fn(*mut isize, *mut c_int, ...);
+pub type Function = unsafe extern "C" fn(*mut isize, *mut c_int, ...);
 
 /// Each distinct one is kept for good, so handles need no reference counts.
 static CREATED: Mutex<Vec<(Kind, Function)>> = Mutex::new(Vec::new());
@@ -126,7 +126,7 @@ fn check_handler(handler: Handle, kind: Option<Kind>) -> Result<()> {
     Err(Error::new(Class::Arg, format_args!("the error handler {handler:#x} is not valid here")))
 }
 
-fn create(kind: Kind, function: Option<Function>, handler: Out<Handle>) -> Result<()> {
+pub fn create(kind: Kind, function: Option<Function>, handler: Out<Handle>) -> Result<()> {
     let function = function.ok_or_else(|| Error::new(Class::Arg, "the function is null"))?;
     let mut all = CREATED.lock();
     let known = all.iter().position(|&(own, known)| own == kind && std::ptr::fn_addr_eq(known, function));
@@ -137,19 +137,19 @@ fn create(kind: Kind, function: Option<Function>, handler: Out<Handle>) -> Resul
     handler.set(FIRST_CREATED + index as Handle)
 }
 
-fn set(kind: Kind, object: Handle, handler: Handle) -> Result<()> {
+pub fn set(kind: Kind, object: Handle, handler: Handle) -> Result<()> {
     kind.check(object)?;
     check_handler(handler, Some(kind))?;
     HANDLERS.lock().insert(object, handler);
     Ok(())
 }
 
-fn get(kind: Kind, object: Handle, handler: Out<Handle>) -> Result<()> {
+pub fn get(kind: Kind, object: Handle, handler: Out<Handle>) -> Result<()> {
     kind.check(object)?;
     handler.set(handler_of(object))
 }
 
-fn call(kind: Kind, object: Handle, code: c_int) -> Result<()> {
+pub fn call(kind: Kind, object: Handle, code: c_int) -> Result<()> {
     kind.check(object).map(|()| call_handler(object, code))
 }
 

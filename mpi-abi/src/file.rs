@@ -3,6 +3,7 @@
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use mpi_core::mpi::file::Direction::{self, Read, Write};
 use mpi_core::mpi::file::Start::{self, InRankOrder, OwnPointer, SharedPointer};
@@ -36,16 +37,16 @@ pub struct Open {
 /// `MPI_File`, which is as wide as a pointer. It holds a handle, or 0.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct RawFile(usize);
+pub struct RawFile(isize);
 
 impl From<RawFile> for Handle {
     fn from(RawFile(value): RawFile) -> Self {
-        match u32::try_from(value).map(u32::cast_signed) {
-Ok(0) => FILE_NULL,
-Ok(handle) if Kind::of(handle) == Some(Kind::File) => handle,
-// No file has this handle.
-_ => FILE_NULL | 1,
-}
+        match Self::try_from(value) {
+            Ok(0) => FILE_NULL,
+            Ok(handle) if Kind::of(handle) == Some(Kind::File) => handle,
+            // No file has this handle.
+            _ => FILE_NULL | 1,
+        }
     }
 }
 
@@ -56,7 +57,9 @@ impl From<Out<RawFile>> for Handle {
 }
 
 impl RawFile {
-fn new(handle: Handle) -> Self { Self(handle as u32 as usize) }
+    fn new(handle: Handle) -> Self {
+        Self(handle as isize)
+    }
 
     fn with<T>(self, work: impl FnOnce(&mut Open) -> Result<T>) -> Result<T> {
         work(&mut FILES.get(self.into())?.lock())
@@ -173,7 +176,8 @@ functions! {
         result.set(RawFile::new(handle))
     }
     fn File_close(file: Out<RawFile>) on file {
-        let outcome = FILES.remove(file.into())?.lock().file.close();
+        let open = Arc::into_inner(FILES.remove(file.into())?).expect("only the table keeps a file");
+        let outcome = open.into_inner().file.close();
         attributes::release(file.into())?;
         file.set(RawFile(0)).and(outcome)
     }

@@ -13,6 +13,7 @@ mod datatype;
 mod environment;
 mod errors;
 mod export;
+mod file;
 mod group;
 mod handle;
 mod info;

@@ -28,7 +28,7 @@ impl Kind {
             Self::Type => crate::datatype::get(object).map(drop),
             // It holds the error handler that new files get.
             Self::File if object == FILE_NULL => Ok(()),
-            Self::File => Ok(()),
+            Self::File => crate::file::FILES.get(object).map(drop),
             Self::Win => crate::window::WINDOWS.get(object).map(drop),
         }
     }

@@ -3,6 +3,7 @@
 
 pub mod datatype;
 mod error;
+pub mod file;
 mod group;
 pub mod op;
 pub mod window;

@@ -111,7 +111,8 @@ impl File {
     }
 
     fn write(&self, start: usize, from: &[u8]) -> io::Result<usize> {
-        let write = |part: Range<usize>, offset| self.file.write_all_at(&from[part.clone()], offset).map(|()| part.len());
+        let write =
+            |part: Range<usize>, offset| self.file.write_all_at(&from[part.clone()], offset).map(|()| part.len());
         self.by_runs(start..start + from.len(), write)
     }
 

@@ -104,7 +104,8 @@ impl File {
         }
         let comm = comm.dup()?;
         // The first process creates it before the others look.
-        let first = agree(&comm, (comm.rank() == 0).then(|| mode.open(path, true)).transpose()).map_err(naming(path))?;
+        let first =
+            agree(&comm, (comm.rank() == 0).then(|| mode.open(path, true)).transpose()).map_err(naming(path))?;
         let opened = first.map_or_else(|| mode.open(path, false), Ok);
         let opened = opened.and_then(|file| Ok((file, std::path::absolute(path)?)));
         let (file, path) = agree(&comm, opened).map_err(naming(path))?;
@@ -118,15 +119,10 @@ impl File {
     }
 
     /// Collective.
-    ///
-    /// # Safety
-    /// No process uses the file again.
-    pub unsafe fn close(&mut self) -> Result<()> {
+    pub fn close(self) -> Result<()> {
         // An unlock may still be on its way.
         world().order_memory()?;
         self.comm.barrier()?;
-        // SAFETY: all processes have arrived, and the caller vouches for the rest.
-        unsafe { self.shared.release() };
         if self.mode.has(Mode::DELETE_ON_CLOSE) {
             self.on_first(|| fs::remove_file(&self.path))?;
         }

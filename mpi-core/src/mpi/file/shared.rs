@@ -1,10 +1,9 @@
 //! What a file's processes share, in the memory of the first: the shared pointer, and the lock that guards it and
 //! atomic accesses. File systems need not support locks.
 
-use std::ptr::NonNull;
-
+use crate::Rank;
+use crate::mpi::window::Memory;
 use crate::mpi::{Class, Comm, Error, Result, world};
-use crate::{Rank, heap};
 
 const LOCK: usize = 0;
 const POSITION: usize = 8;
@@ -14,18 +13,19 @@ pub(super) struct Shared {
     /// `None` if the processes belong to several jobs, which share no memory.
     owner: Option<Rank>,
     address: usize,
+    _memory: Option<Memory>,
 }
 
 impl Shared {
     /// Collective.
     pub fn new(comm: &Comm) -> Result<Self> {
         if comm.group().iter().any(|process| process.in_this_job().is_none()) {
-            return Ok(Self { owner: None, address: 0 });
+            return Ok(Self { owner: None, address: 0, _memory: None });
         }
-        let block = (comm.rank() == 0).then(|| heap::allocate_zeroed(BYTES, BYTES)).flatten();
-        match comm.allgather_words([block.map_or(0, |block| block.addr().get())])?[0] {
+        let memory = (comm.rank() == 0).then(|| Memory::zeroed(BYTES).ok()).flatten();
+        match comm.allgather_words([memory.as_ref().map_or(0, Memory::address)])?[0] {
             [0] => Err(crate::Error::OutOfMemory.into()),
-            [address] => Ok(Self { owner: comm.group()[0].in_this_job(), address }),
+            [address] => Ok(Self { owner: comm.group()[0].in_this_job(), address, _memory: memory }),
         }
     }
 
@@ -40,7 +40,7 @@ impl Shared {
 
     pub fn locked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let owner = self.owner()?;
-        // SAFETY: the word is the owner's until `release`, and serves only as a lock.
+        // SAFETY: the word is the owner's until all have closed the file, and serves only as a lock.
         unsafe { world().lock(owner, self.address + LOCK, true)? };
         let outcome = work();
         // SAFETY: as above.
@@ -53,7 +53,7 @@ impl Shared {
         let (owner, address) = (self.owner()?, self.address + POSITION);
         self.locked(|| {
             let mut word = [0; size_of::<usize>()];
-            // SAFETY: the word is the owner's until `release`, and the lock keeps others from it.
+            // SAFETY: the word is the owner's until all have closed the file, and the lock keeps others from it.
             unsafe { world().read(owner, address, &mut word, 0..0)? };
             let old = usize::from_ne_bytes(word);
             let new = change(old)?;
@@ -63,14 +63,5 @@ impl Shared {
             }
             Ok(old)
         })
-    }
-
-    /// # Safety
-    /// No process uses it again.
-    pub unsafe fn release(&self) {
-        if let Some(block) = NonNull::new(self.address as *mut u8).filter(|_| self.owner == Some(world().rank())) {
-            // SAFETY: it came from this heap, and the caller vouches for the rest.
-            unsafe { heap::release(block) }
-        }
     }
 }

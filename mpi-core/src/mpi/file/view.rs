@@ -66,7 +66,9 @@ impl View {
             section.for_each_run(|offset, bytes| {
                 if offset != pending.end {
                     let run = std::mem::replace(&mut pending, offset..offset);
-if !run.is_empty() { visit(run); }
+                    if !run.is_empty() {
+                        visit(run);
+                    }
                 }
                 pending.end += bytes;
             });
