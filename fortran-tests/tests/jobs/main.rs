@@ -5,6 +5,7 @@ mod clusters;
 mod endings;
 mod intel;
 mod mpi;
+mod mpi_clients;
 mod network;
 mod ordinary;
 mod resources;

@@ -138,7 +138,7 @@ fn the_header_declares_just_what_works_and_agrees_with_mpich() {
     assert_eq!(prototypes.iter().map(name).collect::<BTreeSet<_>>(), working());
 
     let constants = header.lines().filter_map(|line| line.strip_prefix("#define MPI_")?.split(' ').next());
-    let differs = |name: &&str| name.ends_with("VERSION") || name.ends_with("DUP_FN");
+    let differs = |name: &&str| ["VERSION", "SUBVERSION"].contains(name) || name.ends_with("DUP_FN");
     let values = constants.filter(|name| !differs(name)).map(|name| format!("(long)MPI_{name}"));
     let sizes = ["Status", "Aint", "Offset", "Count", "File"].map(|name| format!("sizeof(MPI_{name})"));
     let prints: String = values.chain(sizes).map(|value| format!("printf(\"{value} %lx\\n\", {value});\n")).collect();
