@@ -115,6 +115,7 @@ typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);
 #define MPI_ERR_BASE 46
 #define MPI_ERR_BUFFER 1
 #define MPI_ERR_COMM 5
+#define MPI_ERR_CONVERSION 23
 #define MPI_ERR_COUNT 2
 #define MPI_ERR_DIMS 11
 #define MPI_ERR_DISP 52
@@ -142,7 +143,6 @@ typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);
 #define MPI_ERR_OTHER 15
 #define MPI_ERR_PENDING 18
 #define MPI_ERR_PORT 38
-#define MPI_ERR_PROC_ABORTED 76
 #define MPI_ERR_QUOTA 39
 #define MPI_ERR_RANK 6
 #define MPI_ERR_READ_ONLY 40
@@ -164,7 +164,6 @@ typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);
 #define MPI_ERR_UNKNOWN 13
 #define MPI_ERR_UNSUPPORTED_DATAREP 43
 #define MPI_ERR_UNSUPPORTED_OPERATION 44
-#define MPI_ERR_VALUE_TOO_LARGE 77
 #define MPI_ERR_WIN 45
 #define MPI_SUCCESS 0
 
@@ -179,15 +178,12 @@ typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);
 #define MPI_COMBINER_DUP 2
 #define MPI_COMBINER_HINDEXED 9
 #define MPI_COMBINER_HINDEXED_BLOCK 19
-#define MPI_COMBINER_HINDEXED_INTEGER 8
 #define MPI_COMBINER_HVECTOR 6
-#define MPI_COMBINER_HVECTOR_INTEGER 5
 #define MPI_COMBINER_INDEXED 7
 #define MPI_COMBINER_INDEXED_BLOCK 10
 #define MPI_COMBINER_NAMED 1
 #define MPI_COMBINER_RESIZED 18
 #define MPI_COMBINER_STRUCT 12
-#define MPI_COMBINER_STRUCT_INTEGER 11
 #define MPI_COMBINER_SUBARRAY 13
 #define MPI_COMBINER_VECTOR 4
 #define MPI_COMM_TYPE_SHARED 1
@@ -341,6 +337,7 @@ CAF_MPI(int, Comm_free, MPI_Comm *)
 CAF_MPI(int, Comm_free_keyval, int *)
 CAF_MPI(int, Comm_get_attr, MPI_Comm, int, void *, int *)
 CAF_MPI(int, Comm_get_errhandler, MPI_Comm, MPI_Errhandler *)
+CAF_MPI(int, Comm_get_info, MPI_Comm, MPI_Info *)
 CAF_MPI(int, Comm_get_name, MPI_Comm, char *, int *)
 CAF_MPI(int, Comm_get_parent, MPI_Comm *)
 CAF_MPI(int, Comm_group, MPI_Comm, MPI_Group *)
@@ -349,6 +346,7 @@ CAF_MPI(int, Comm_remote_group, MPI_Comm, MPI_Group *)
 CAF_MPI(int, Comm_remote_size, MPI_Comm, int *)
 CAF_MPI(int, Comm_set_attr, MPI_Comm, int, void *)
 CAF_MPI(int, Comm_set_errhandler, MPI_Comm, MPI_Errhandler)
+CAF_MPI(int, Comm_set_info, MPI_Comm, MPI_Info)
 CAF_MPI(int, Comm_set_name, MPI_Comm, const char *)
 CAF_MPI(int, Comm_size, MPI_Comm, int *)
 CAF_MPI(int, Comm_spawn, const char *, char **, int, MPI_Info, int, MPI_Comm, MPI_Comm *, int *)
@@ -367,6 +365,67 @@ CAF_MPI(int, Error_class, int, int *)
 CAF_MPI(int, Error_string, int, char *, int *)
 CAF_MPI(int, Exscan, const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm)
 CAF_MPI(int, Fetch_and_op, const void *, void *, MPI_Datatype, int, MPI_Aint, MPI_Op, MPI_Win)
+CAF_MPI(MPI_Fint, File_c2f, MPI_File)
+CAF_MPI(int, File_call_errhandler, MPI_File, int)
+CAF_MPI(int, File_close, MPI_File *)
+CAF_MPI(int, File_create_errhandler, MPI_File_errhandler_function *, MPI_Errhandler *)
+CAF_MPI(int, File_delete, const char *, MPI_Info)
+CAF_MPI(MPI_File, File_f2c, MPI_Fint)
+CAF_MPI(int, File_get_amode, MPI_File, int *)
+CAF_MPI(int, File_get_atomicity, MPI_File, int *)
+CAF_MPI(int, File_get_byte_offset, MPI_File, MPI_Offset, MPI_Offset *)
+CAF_MPI(int, File_get_errhandler, MPI_File, MPI_Errhandler *)
+CAF_MPI(int, File_get_group, MPI_File, MPI_Group *)
+CAF_MPI(int, File_get_info, MPI_File, MPI_Info *)
+CAF_MPI(int, File_get_position, MPI_File, MPI_Offset *)
+CAF_MPI(int, File_get_position_shared, MPI_File, MPI_Offset *)
+CAF_MPI(int, File_get_size, MPI_File, MPI_Offset *)
+CAF_MPI(int, File_get_type_extent, MPI_File, MPI_Datatype, MPI_Aint *)
+CAF_MPI(int, File_get_view, MPI_File, MPI_Offset *, MPI_Datatype *, MPI_Datatype *, char *)
+CAF_MPI(int, File_iread, MPI_File, void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iread_all, MPI_File, void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iread_at, MPI_File, MPI_Offset, void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iread_at_all, MPI_File, MPI_Offset, void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iread_shared, MPI_File, void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iwrite, MPI_File, const void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iwrite_all, MPI_File, const void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iwrite_at, MPI_File, MPI_Offset, const void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iwrite_at_all, MPI_File, MPI_Offset, const void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_iwrite_shared, MPI_File, const void *, int, MPI_Datatype, MPI_Request *)
+CAF_MPI(int, File_open, MPI_Comm, const char *, int, MPI_Info, MPI_File *)
+CAF_MPI(int, File_preallocate, MPI_File, MPI_Offset)
+CAF_MPI(int, File_read, MPI_File, void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_read_all, MPI_File, void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_read_all_begin, MPI_File, void *, int, MPI_Datatype)
+CAF_MPI(int, File_read_all_end, MPI_File, void *, MPI_Status *)
+CAF_MPI(int, File_read_at, MPI_File, MPI_Offset, void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_read_at_all, MPI_File, MPI_Offset, void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_read_at_all_begin, MPI_File, MPI_Offset, void *, int, MPI_Datatype)
+CAF_MPI(int, File_read_at_all_end, MPI_File, void *, MPI_Status *)
+CAF_MPI(int, File_read_ordered, MPI_File, void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_read_ordered_begin, MPI_File, void *, int, MPI_Datatype)
+CAF_MPI(int, File_read_ordered_end, MPI_File, void *, MPI_Status *)
+CAF_MPI(int, File_read_shared, MPI_File, void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_seek, MPI_File, MPI_Offset, int)
+CAF_MPI(int, File_seek_shared, MPI_File, MPI_Offset, int)
+CAF_MPI(int, File_set_atomicity, MPI_File, int)
+CAF_MPI(int, File_set_errhandler, MPI_File, MPI_Errhandler)
+CAF_MPI(int, File_set_info, MPI_File, MPI_Info)
+CAF_MPI(int, File_set_size, MPI_File, MPI_Offset)
+CAF_MPI(int, File_set_view, MPI_File, MPI_Offset, MPI_Datatype, MPI_Datatype, const char *, MPI_Info)
+CAF_MPI(int, File_sync, MPI_File)
+CAF_MPI(int, File_write, MPI_File, const void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_write_all, MPI_File, const void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_write_all_begin, MPI_File, const void *, int, MPI_Datatype)
+CAF_MPI(int, File_write_all_end, MPI_File, const void *, MPI_Status *)
+CAF_MPI(int, File_write_at, MPI_File, MPI_Offset, const void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_write_at_all, MPI_File, MPI_Offset, const void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_write_at_all_begin, MPI_File, MPI_Offset, const void *, int, MPI_Datatype)
+CAF_MPI(int, File_write_at_all_end, MPI_File, const void *, MPI_Status *)
+CAF_MPI(int, File_write_ordered, MPI_File, const void *, int, MPI_Datatype, MPI_Status *)
+CAF_MPI(int, File_write_ordered_begin, MPI_File, const void *, int, MPI_Datatype)
+CAF_MPI(int, File_write_ordered_end, MPI_File, const void *, MPI_Status *)
+CAF_MPI(int, File_write_shared, MPI_File, const void *, int, MPI_Datatype, MPI_Status *)
 CAF_MPI(int, Finalize, void)
 CAF_MPI(int, Finalized, int *)
 CAF_MPI(int, Free_mem, void *)
@@ -517,6 +576,7 @@ CAF_MPI(int, Win_free_keyval, int *)
 CAF_MPI(int, Win_get_attr, MPI_Win, int, void *, int *)
 CAF_MPI(int, Win_get_errhandler, MPI_Win, MPI_Errhandler *)
 CAF_MPI(int, Win_get_group, MPI_Win, MPI_Group *)
+CAF_MPI(int, Win_get_info, MPI_Win, MPI_Info *)
 CAF_MPI(int, Win_get_name, MPI_Win, char *, int *)
 CAF_MPI(int, Win_lock, int, int, int, MPI_Win)
 CAF_MPI(int, Win_lock_all, int, MPI_Win)

@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use mpi_core::mpi::{Class, Error, Result};
 use parking_lot::Mutex;
 
+use crate::comm::COMMS;
 use crate::export::{Out, count, functions, set_text, text};
 use crate::handle::{Handle, Table};
 
@@ -50,6 +51,14 @@ fn look_up(info: Handle, key: &CStr, flag: Out<c_int>, take: impl FnOnce(&[u8]) 
 }
 
 functions! {
+    // No hint has any effect on a communicator, so none is kept.
+    fn Comm_set_info(comm: Handle, info: Handle) on comm {
+        COMMS.get(comm).and(get(info)).map(drop)
+    }
+    fn Comm_get_info(comm: Handle, info: Out<Handle>) on comm {
+        COMMS.get(comm)?;
+        info.set(empty())
+    }
     fn Info_create(info: Out<Handle>) anytime {
         info.set(empty())
     }

@@ -24,5 +24,6 @@ mod op;
 mod request;
 mod spawn;
 mod topology;
+mod unsupported;
 mod window;
 mod window_access;

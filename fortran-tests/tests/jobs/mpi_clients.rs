@@ -43,7 +43,8 @@ fn python_with_mpi4py() -> PathBuf {
     if !folder.join("bin/pip").exists() {
         run(Command::new("python3").args(["-m", "venv"]).arg(&folder)).expect_status(0);
     }
-    run(Command::new(folder.join("bin/pip")).args(["install", "--only-binary=:all:", "mpi4py==4.1.2"])).expect_status(0);
+    run(Command::new(folder.join("bin/pip")).args(["install", "--only-binary=:all:", "mpi4py==4.1.2"]))
+        .expect_status(0);
     folder.join("bin/python")
 }
 
