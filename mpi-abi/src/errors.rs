@@ -79,6 +79,7 @@ pub fn raise(object: Handle, function: &str, error: Error) -> c_int {
     drop(messages);
     let is_valid = environment::is_active() && Kind::of(object).is_some_and(|kind| kind.check(object).is_ok());
     let owner = match Kind::of(object) {
+        Some(Kind::Type) => COMM_WORLD,
         _ if is_valid => object,
         Some(Kind::File) => FILE_NULL,
         _ => COMM_WORLD,
