@@ -178,7 +178,8 @@ static void mistakes(void) {
     EXPECT_ERROR(MPI_ERR_TYPE, MPI_Type_size((MPI_Datatype)MPI_COMM_WORLD, room));
     EXPECT_ERROR(MPI_ERR_COUNT, MPI_Type_vector(-1, 1, 1, MPI_INT, &type));
     EXPECT_ERROR(MPI_ERR_ARG, MPI_Type_create_hvector(1 << 30, 1, 1L << 60, MPI_INT, &type));
-    EXPECT_ERROR(MPI_ERR_ARG, MPI_Type_create_subarray(1, (int[]){4}, (int[]){2}, (int[]){3}, MPI_ORDER_C, MPI_INT, &type));
+    EXPECT_ERROR(MPI_ERR_ARG,
+                 MPI_Type_create_subarray(1, (int[]){4}, (int[]){2}, (int[]){3}, MPI_ORDER_C, MPI_INT, &type));
     EXPECT_ERROR(MPI_ERR_TRUNCATE, MPI_Pack(numbers, 5, MPI_INT, room, sizeof room, &position, MPI_COMM_WORLD));
     EXPECT_ERROR(MPI_ERR_BUFFER, MPI_Pack(NULL, 1, MPI_INT, room, sizeof room, &position, MPI_COMM_WORLD));
     EXPECT_ERROR(MPI_ERR_OP, MPI_Reduce_local(numbers, room, 1, MPI_FLOAT, MPI_BAND));

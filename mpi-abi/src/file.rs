@@ -107,25 +107,33 @@ impl Open {
     }
 }
 
-/// The accesses of one direction and start, which some take as an argument: those that block, those that give a request,
-/// and the halves of a split one. All are done in their first call.
+/// The accesses of one direction and start, which some take as an argument: those that block, those that give a
+/// request, and the halves of a split one. All are done in their first call.
 macro_rules! accesses {
-    ($direction:ident, $offset:tt, $start:expr, [$($name:ident)+], [$($immediate:ident)*], [$($begin:ident $end:ident)?]) => {
+    (
+        $direction:ident, $offset:tt, $start:expr,
+        [$($name:ident)+], [$($immediate:ident)*], [$($begin:ident $end:ident)?]
+    ) => {
         $(accesses!(@whole $name $direction $offset $start);)+
         $(accesses!(@immediate $immediate $direction $offset $start);)*
         $(accesses!(@split $begin $end $direction $offset $start);)?
     };
     (@immediate $name:ident $direction:ident ($($offset:ident)?) $start:expr) => {
         functions! {
-            fn $name(file: RawFile, $($offset: i64,)? buffer: usize, count: c_int, datatype: Handle, result: Out<Handle>) on file {
+            fn $name(
+                file: RawFile, $($offset: i64,)? buffer: usize, count: c_int, datatype: Handle, result: Out<Handle>,
+            ) on file {
                 let bytes = file.with(|open| open.access($direction, $start, (buffer, count, datatype)))?;
-                result.set(request::add(COMM_SELF, Some(Request::Complete(Ok(Status { bytes, ..Status::default() }))), None))
+                let request = Request::Complete(Ok(Status { bytes, ..Status::default() }));
+                result.set(request::add(COMM_SELF, Some(request), None))
             }
         }
     };
     (@whole $name:ident $direction:ident ($($offset:ident)?) $start:expr) => {
         functions! {
-            fn $name(file: RawFile, $($offset: i64,)? buffer: usize, count: c_int, datatype: Handle, status: *mut RawStatus) on file {
+            fn $name(
+                file: RawFile, $($offset: i64,)? buffer: usize, count: c_int, datatype: Handle, status: *mut RawStatus,
+            ) on file {
                 report(status, file.with(|open| open.access($direction, $start, (buffer, count, datatype)))?);
                 Ok(())
             }

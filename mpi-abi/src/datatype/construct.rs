@@ -98,7 +98,9 @@ functions! {
         let datatype = indexed(&in_bytes(indices, old)?, lengths, old)?;
         new.set(Combiner::Indexed.register(&[&[number], lengths, indices], &[], &[old], datatype)?)
     }
-    fn Type_create_hindexed(number: c_int, lengths: *const c_int, offsets: *const isize, old: Handle, new: Out<Handle>) {
+    fn Type_create_hindexed(
+        number: c_int, lengths: *const c_int, offsets: *const isize, old: Handle, new: Out<Handle>,
+    ) {
         let (lengths, offsets) = (list(lengths, number)?, list(offsets, number)?);
         new.set(Combiner::Hindexed.register(&[&[number], lengths], offsets, &[old], indexed(offsets, lengths, old)?)?)
     }
@@ -112,7 +114,9 @@ functions! {
         let datatype = indexed(offsets, repeat(&length), old)?;
         new.set(Combiner::HindexedBlock.register(&[&[number, length]], offsets, &[old], datatype)?)
     }
-    fn Type_create_struct(number: c_int, lengths: *const c_int, offsets: *const isize, old: *const Handle, new: Out<Handle>) {
+    fn Type_create_struct(
+        number: c_int, lengths: *const c_int, offsets: *const isize, old: *const Handle, new: Out<Handle>,
+    ) {
         let (lengths, offsets, old) = (list(lengths, number)?, list(offsets, number)?, list(old, number)?);
         let members = old.iter().map(|&handle| get(handle)).collect::<Result<Vec<_>>>()?;
         let datatype = Datatype::structure(&blocks(offsets, lengths, &members)?)?;
@@ -123,7 +127,9 @@ functions! {
         new: Out<Handle>,
     ) {
         let (sizes, lengths, starts) = (list(sizes, rank)?, list(lengths, rank)?, list(starts, rank)?);
-        let axis = |at: usize| Ok(Axis { size: count(sizes[at])?, start: count(starts[at])?, length: count(lengths[at])? });
+        let axis = |at: usize| {
+            Ok(Axis { size: count(sizes[at])?, start: count(starts[at])?, length: count(lengths[at])? })
+        };
         let mut axes = (0..sizes.len()).map(axis).collect::<Result<Vec<_>>>()?;
         match order {
             ORDER_C => axes.reverse(),
@@ -134,7 +140,8 @@ functions! {
         new.set(Combiner::Subarray.register(&integers, &[], &[old], get(old)?.subarray(&axes)?)?)
     }
     fn Type_create_resized(old: Handle, lower_bound: isize, extent: isize, new: Out<Handle>) {
-        new.set(Combiner::Resized.register(&[], &[lower_bound, extent], &[old], get(old)?.resized(lower_bound, extent)?)?)
+        let datatype = get(old)?.resized(lower_bound, extent)?;
+        new.set(Combiner::Resized.register(&[], &[lower_bound, extent], &[old], datatype)?)
     }
     fn Type_dup(old: Handle, new: Out<Handle>) {
         new.set(Combiner::Dup.register(&[], &[], &[old], Datatype::clone(&*get(old)?))?)?;

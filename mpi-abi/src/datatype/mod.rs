@@ -167,7 +167,8 @@ functions! {
     fn Type_match_size(class: c_int, size: c_int, datatype: Out<Handle>) {
         let family = ["REAL", "INTEGER", "COMPLEX"].get(class.wrapping_sub(1) as usize);
         let found = family.and_then(|family| predefined::named(&format!("MPI_{family}{size}")));
-        datatype.set(found.ok_or_else(|| Error::new(Class::Arg, format_args!("class {class} has no type of {size} bytes")))?)
+        let missing = || Error::new(Class::Arg, format_args!("class {class} has no type of {size} bytes"));
+        datatype.set(found.ok_or_else(missing)?)
     }
     fn Get_address(location: usize, address: Out<usize>) anytime {
         address.set(location)
@@ -182,12 +183,16 @@ functions! {
     fn Get_elements_x(status: *mut RawStatus, datatype: Handle, count: Out<i64>) {
         count.set(or_undefined(get(datatype)?.elements_in(bytes_of(status)?)))
     }
-    fn Pack(from: usize, count: c_int, datatype: Handle, to: usize, size: c_int, position: Out<c_int>, comm: Handle) on comm {
+    fn Pack(
+        from: usize, count: c_int, datatype: Handle, to: usize, size: c_int, position: Out<c_int>, comm: Handle,
+    ) on comm {
         let from = data(from, count, datatype)?;
         from.pack(advance(to, size, position, from.bytes())? as *mut u8);
         Ok(())
     }
-    fn Unpack(from: usize, size: c_int, position: Out<c_int>, to: usize, count: c_int, datatype: Handle, comm: Handle) on comm {
+    fn Unpack(
+        from: usize, size: c_int, position: Out<c_int>, to: usize, count: c_int, datatype: Handle, comm: Handle,
+    ) on comm {
         let to = data(to, count, datatype)?;
         to.unpack(export::list(advance(from, size, position, to.bytes())? as *const u8, to.bytes() as c_int)?);
         Ok(())
@@ -206,4 +211,5 @@ macro_rules! address_arithmetic {
         }
     )*};
 }
-address_arithmetic!(MPI_Aint_add wrapping_add, PMPI_Aint_add wrapping_add, MPI_Aint_diff wrapping_sub, PMPI_Aint_diff wrapping_sub);
+address_arithmetic!(MPI_Aint_add wrapping_add, PMPI_Aint_add wrapping_add);
+address_arithmetic!(MPI_Aint_diff wrapping_sub, PMPI_Aint_diff wrapping_sub);

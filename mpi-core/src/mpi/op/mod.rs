@@ -53,8 +53,6 @@ pub enum Op {
 }
 
 impl Op {
-    pub const REPLACE: Self = Self::Predefined(Predefined::Replace);
-
     #[inline]
     pub fn is(&self, op: Predefined) -> bool {
         matches!(self, Self::Predefined(own) if *own == op)
@@ -143,7 +141,7 @@ impl Combiner {
     /// Sets `out[i] = left[i] op right[i]`.
     ///
     /// # Safety
-    /// Each holds `count` items of any alignment. `out` may equal `left` or `right`, but may not overlap them otherwise.
+    /// Each holds `count` items of any alignment. `out` may equal `left` or `right`, but not overlap them otherwise.
     #[inline]
     pub unsafe fn combine(&self, out: *mut u8, left: *const u8, right: *const u8, count: usize) {
         // SAFETY: the caller vouches for the arrays.
