@@ -17,7 +17,7 @@ static void every_size(void) {
         MPI_Get_count(&status, MPI_INT, &received);
         CHECK(received == count && status.MPI_SOURCE == left && status.MPI_TAG == count);
         for (int i = 0; i < count; i++) CHECK(in[2 * i] == left + count + i && in[2 * i + 1] == 0);
-        MPI_Sendrecv_replace(out, count, MPI_INT, left, 0, right, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv_replace(out, count, MPI_INT, left, MOST, right, MOST, WORLD, MPI_STATUS_IGNORE);
         CHECK(count == 0 || out[count - 1] == right + 2 * count - 1);
     }
     MPI_Type_free(&every_other);
