@@ -9,9 +9,14 @@ use std::ptr::{null, null_mut};
 #[test]
 fn the_status_is_the_largest_stop_code() {
     for (codes, status) in [("0 0 0", 0), ("3 7 0", 7), ("0 256 0", 1), ("0 -2 0", 254)] {
-        let script = format!("codes=({codes}); stopping ${{codes[PMI_RANK]}}; exit 99");
+        let script = format!("codes=({codes}); stopping ${{codes[PMI_RANK]}}; exit $((codes[PMI_RANK] ? 99 : 0))");
         assert_eq!(run(&mut job("-n 3", &script)), outcome(status, "", ""), "{codes}");
     }
+}
+
+#[test]
+fn an_exit_status_counts_after_a_stop_without_a_code() {
+    assert_eq!(run(&mut job("-n 3", "stopping 0; exit $PMI_RANK")), outcome(2, "", ""));
 }
 
 #[test]

@@ -33,6 +33,11 @@ int main(int count, char **words) {
     if (!strcmp(plan, "late_status")) return MPI_Finalize() + (rank == size - 1 ? 7 : 0);
     MPI_Comm_get_parent(&others);
     int is_child = others != MPI_COMM_NULL;
+    if (!is_child && !strcmp(plan, "wrong_secret")) {
+        char *script[] = {"-c", "CAF_PARENT=${CAF_PARENT%,*},1 exec \"$0\" finish", words[0], NULL};
+        EXPECT_ERROR(MPI_ERR_SPAWN, MPI_Comm_spawn("sh", script, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others, NULL));
+        return finish();
+    }
     if (!is_child) {
         MPI_Info_create(&info);
         MPI_Info_set(info, "wdir", "/");

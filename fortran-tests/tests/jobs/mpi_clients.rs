@@ -71,6 +71,11 @@ fn a_job_spawns_another_and_waits_for_it() {
 }
 
 #[test]
+fn a_child_without_the_secret_is_turned_away() {
+    run(family().on(2).arg("wrong_secret")).expect_ok().expect_text("the other job did not answer");
+}
+
+#[test]
 fn children_start_on_the_host_that_is_named() {
     let script = r#"cafrun -hosts h1:2 "$PWD/program" finish h2"#;
     expect_in_rig("hosts 2", &family(), script, &["ok\n", "the children have ended"]);

@@ -53,7 +53,10 @@ impl Program {
 
 enum Stage {
     Starting,
-    Met,
+    /// The new job ends if this connection closes.
+    Met {
+        _line: Arc<TcpStream>,
+    },
     Ended(i32),
 }
 
@@ -113,7 +116,7 @@ fn start_unbound(command: &mut Command) -> io::Result<Child> {
 }
 
 /// Returns the new job's connection to `root`, which is this process. From then on, that job's failure ends this one.
-pub fn start(programs: &[Program], root: Card) -> Result<TcpStream> {
+pub fn start(programs: &[Program], root: Card) -> Result<Arc<TcpStream>> {
     let (mut command, ticket) = (command(programs)?, random() | 1);
     command.env(INVITATION_VARIABLE, format!("{ticket} {root}"));
     let mut launcher = start_unbound(&mut command)
@@ -125,7 +128,7 @@ pub fn start(programs: &[Program], root: Card) -> Result<TcpStream> {
             // The wait fails if the program collects its children itself.
             let status = launcher.wait().map_or(0, |end| end.code().unwrap_or(128 + end.signal().unwrap_or(0)));
             let before = std::mem::replace(&mut *stage.lock(), Stage::Ended(status));
-            if status != 0 && matches!(before, Stage::Met) {
+            if status != 0 && matches!(before, Stage::Met { .. }) {
                 end_job(status, &format!("the spawned job of {name:?} ended with status {status}"));
             }
             RUNNING.fetch_sub(1, Relaxed);
@@ -139,7 +142,7 @@ pub fn start(programs: &[Program], root: Card) -> Result<TcpStream> {
         if let Stage::Ended(status) = *stage {
             return Some(Err(failure(format_args!("the job of {name:?} ended with status {status} before MPI_Init"))));
         }
-        link::take_arrival(ticket).inspect(|_| *stage = Stage::Met).map(Ok)
+        link::take_arrival(ticket).map(Arc::new).inspect(|line| *stage = Stage::Met { _line: line.clone() }).map(Ok)
     })
 }
 

@@ -3,7 +3,7 @@
 //! A process that listens has a secret, which only the launchers' channels and these connections carry. It reads nothing
 //! else from a connection that does not start with it.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::str::FromStr;
@@ -12,6 +12,8 @@ use std::time::Duration;
 use std::{fmt, thread};
 
 use parking_lot::Mutex;
+use rustix::io::Errno;
+use rustix::net::RecvFlags;
 
 use crate::host::random;
 use crate::mpi::{Class, Error, Process, Result, deliver, world};
@@ -150,15 +152,23 @@ pub fn take_arrival(ticket: u64) -> Option<TcpStream> {
     LINKS.arrivals.lock().remove(&ticket)
 }
 
+/// Nothing ever comes back on an outgoing connection, except its end.
+fn is_open(stream: &TcpStream) -> bool {
+    rustix::net::recv(stream, &mut [0u8], RecvFlags::DONTWAIT) == Err(Errno::AGAIN)
+}
+
 /// Sends a message to a process of another job. The receiver has a thread that takes it, whatever the program does.
 pub fn send(to: Process, parts: &[&[u8]]) -> Result<()> {
-    let attempt = || match LINKS.outgoing.lock().entry(to) {
-        Entry::Occupied(stream) => write_frame(stream.get(), parts),
-        Entry::Vacant(place) => {
+    let mut outgoing = LINKS.outgoing.lock();
+    let mut attempt = || {
+        if !outgoing.contains_key(&to) {
+            // A program may spawn more jobs in its life than it can have descriptors.
+            outgoing.retain(|_, stream| is_open(stream));
             let card = LINKS.others.lock().get(&to).copied();
             let card = card.ok_or_else(|| io::Error::other("neither process took part in spawning the other"))?;
-            write_frame(place.insert(card.connect(MESSAGES)?), parts)
+            outgoing.insert(to, card.connect(MESSAGES)?);
         }
+        write_frame(&outgoing[&to], parts)
     };
     attempt()
         .map_err(|error| Error::new(Class::Other, format_args!("cannot reach {} of another job: {error}", to.rank)))

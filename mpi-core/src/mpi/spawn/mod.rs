@@ -80,8 +80,7 @@ pub fn start(
     let (mut news, mut own_error) = (Vec::new(), None);
     if parents.rank() == root {
         let processes = programs.iter().flatten().map(|program| program.processes).sum();
-        let theirs =
-            programs.and_then(|programs| swap(Box::leak(child::start(&programs, card?)?.into()), &ours, false));
+        let theirs = programs.and_then(|programs| swap(&*child::start(&programs, card?)?, &ours, false));
         let header = pack([processes, theirs.is_ok().into()]);
         let body = theirs.unwrap_or_else(|error| own_error.insert(error).message.clone().into_bytes());
         news = [header.as_flattened(), &body].concat();
