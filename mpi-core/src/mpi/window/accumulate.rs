@@ -182,6 +182,7 @@ impl Target<'_> {
         };
         let request = [head.as_flattened(), &sections, operand];
         let Some(previous) = previous else {
+            member.is_owed.store(true, Relaxed);
             return world().call_to_write(member.rank, &request, true).map_err(from_target);
         };
         let answer = member.ask(&request.concat())?;

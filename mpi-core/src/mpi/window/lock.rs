@@ -93,8 +93,13 @@ impl Member {
 
     #[cold]
     fn ask_to_unlock(&self, share: u32) -> Result<()> {
+        let request = pack([owner::UNLOCK, self.control, share as usize]);
+        if !self.is_owed.swap(false, Relaxed) && !world().is_local(self.rank) {
+            // The debt makes it arrive before the window is closed.
+            return Ok(world().notify(self.rank, Kind::Client, &[request.as_flattened()], Debt::Data)?);
+        }
         // The request follows the operations, so its answer confirms them, and any refusal has come by then.
-        self.ask(pack([owner::UNLOCK, self.control, share as usize]).as_flattened())?;
+        self.ask(request.as_flattened())?;
         world().release(Some(self.rank)).map_err(from_target)
     }
 

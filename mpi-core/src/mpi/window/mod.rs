@@ -9,7 +9,7 @@ mod memory;
 mod owner;
 mod transfer;
 
-use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use parking_lot::Mutex;
 
@@ -51,6 +51,8 @@ struct Member {
     is_control_mapped: bool,
     /// This process's right to access it; see [`epoch`].
     right: AtomicU8,
+    /// Whether a write may still be on its way there.
+    is_owed: AtomicBool,
 }
 
 pub struct Window {
@@ -118,6 +120,7 @@ impl Window {
                 control,
                 is_control_mapped,
                 right: AtomicU8::new(0),
+                is_owed: AtomicBool::new(false),
             })
         };
         Ok(Self {

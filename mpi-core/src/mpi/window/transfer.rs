@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Flavor, Member, Part, Window, from_target};
 use crate::mpi::{Class, Data, Datatype, Error, Result, world};
@@ -105,6 +106,7 @@ impl Target<'_> {
         if bytes > self.data.bytes() || (bytes < self.data.bytes() && start.is_none()) {
             return Err(mismatch(origin, &self.data));
         }
+        self.member.is_owed.store(true, Relaxed);
         // SAFETY: the target is checked and has room, and the caller vouches for the rest.
         unsafe {
             read_packed(origin, |from| match start {
