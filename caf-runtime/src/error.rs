@@ -78,19 +78,26 @@ impl From<mpi_core::Error> for Error {
     }
 }
 
-fn describe(signature: Signature) -> String {
-    let name = match signature.operation {
-        Operation::Barrier => return "a synchronization".into(),
-        Operation::Divide => return "FORM TEAM".into(),
-        Operation::Agree => return "an ALLOCATE with STAT=".into(),
+pub fn statement_name(operation: Operation) -> &'static str {
+    match operation {
+        Operation::Barrier => "SYNC ALL",
+        Operation::Divide => "FORM TEAM",
+        Operation::Agree => "an ALLOCATE with STAT=",
         Operation::Publish => "ALLOCATE",
-        Operation::Retire => return "DEALLOCATE".into(),
+        Operation::Retire => "DEALLOCATE",
         Operation::Broadcast => "CO_BROADCAST",
         Operation::Sum => "CO_SUM",
         Operation::Min => "CO_MIN",
         Operation::Max => "CO_MAX",
         Operation::Reduce => "CO_REDUCE",
-    };
+    }
+}
+
+fn describe(signature: Signature) -> String {
+    let name = statement_name(signature.operation);
+    if matches!(signature.operation, Operation::Barrier | Operation::Divide | Operation::Agree | Operation::Retire) {
+        return name.into();
+    }
     let of_type =
         crate::collective::type_name(signature.datatype).map(|name| format!(" of {name}")).unwrap_or_default();
     let root = signature.root.map(|root| format!(" with image {} as its root", root + 1)).unwrap_or_default();

@@ -16,6 +16,7 @@ mod intel;
 mod lock;
 pub mod malloc;
 pub mod operator;
+mod report;
 mod runtime;
 mod status;
 mod sync;

@@ -31,6 +31,7 @@ fn start() -> io::Result<&'static World> {
         // SAFETY: the function lasts as long as the process. It runs after the handler below.
         unsafe { libc::atexit(report_traffic) };
     }
+    crate::report::observe(world);
     world.stop_at_exit();
     Ok(world)
 }

@@ -60,6 +60,10 @@ pub fn initial() -> &'static Team {
     INITIAL.get_or_init(|| Team::new(world().communicator(), INITIAL_NUMBER, None, BTreeMap::new()).make_current())
 }
 
+pub fn by_identity(identity: u64) -> Option<&'static Team> {
+    ALL.read().iter().copied().find(|team| team.communicator.identity == identity)
+}
+
 pub fn by_serial(serial: usize) -> Option<&'static Team> {
     ALL.read().get(serial).copied()
 }

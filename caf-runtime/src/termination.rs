@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use crate::error::image_number;
+use crate::report::place;
 use crate::runtime::world;
 
 /// One write, so that lines from several images do not mix.
@@ -27,7 +28,8 @@ pub fn fatal(statement: &str, cause: impl Display) -> ! {
     if !world.claim_blame() {
         world.await_abort();
     }
-    print_line(&[format!("caf: image {}: {statement}: {cause}", image_number(world.rank())).as_bytes()]);
+    let place = place::frames(&place::trace()).next().map(|place| format!("\n  {place}")).unwrap_or_default();
+    print_line(&[format!("caf: image {}: {statement}: {cause}{place}", image_number(world.rank())).as_bytes()]);
     world.abort(1)
 }
 

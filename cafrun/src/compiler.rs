@@ -94,7 +94,8 @@ impl Compiler {
     pub fn command(&self, arguments: &[OsString], stage: Stage, note: Option<&Note>) -> Result<Command, String> {
         let mut command = self.bare();
         // CO_REDUCE reads a derived type's members from the debug information. A later -g0 still wins.
-        command.args(["-fcoarray=lib", "-g"]);
+        // The runtime reports a crash once, where libgfortran would do so for every image.
+        command.args(["-fcoarray=lib", "-g", "-fno-backtrace"]);
         let major = if stage == Stage::Query { None } else { Some(self.major_version()?) };
         let Some(major) = major.filter(|_| stage == Stage::Link) else {
             match note {

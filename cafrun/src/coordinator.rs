@@ -90,6 +90,7 @@ impl<'a> Coordinator<'a> {
                 self.judge(rank, exit);
                 self.count_departure(rank);
             }
+            Event::Signal { number: libc::SIGUSR1, .. } => self.announce(Notice::ShowStatus),
             Event::Signal { number, .. } => self.terminate(signal_status(number), None),
             Event::CannotStart { status, reason } => self.terminate(status, Some(reason)),
             Event::HostLost { host, reason } => self.lose(host, &reason),

@@ -86,7 +86,9 @@ impl<'a, S: Site> Supervisor<'a, S> {
     fn step(&mut self, deadline: Option<Instant>) {
         let deadline = deadline.into_iter().chain(self.output.deadline()).min();
         for event in self.site.step(deadline, &mut self.output) {
-            if let Event::Signal { number, from_terminal } = event {
+            if let Event::Signal { number, from_terminal } = event
+                && number != libc::SIGUSR1
+            {
                 self.keyboard |= from_terminal && number == libc::SIGINT;
                 self.give_up_at.get_or_insert(Instant::now() + self.flush_time);
             }

@@ -6,7 +6,7 @@
 //! | `! gfortran: 12+` or `11-14` | The compilers that can build it | All |
 //! | `! flags: -fopenmp` | More compiler flags | |
 //! | `! also: NAME=value ...` | Runs it again on one host with these variables. It may be repeated. | |
-//! | `! case: WORD -> 1: text` | With the argument `WORD`, it ends with that status and prints that text. It may be repeated, and ` ... ` in the text matches anything. | With no argument, it ends with status 0 and prints `ok` |
+//! | `! case: WORD -> 1: text` | With the argument `WORD`, it ends with that status and prints that text. It may be repeated, and ` ... ` in the text matches anything. `<mark>` stands for the place of the line that ends with `! <mark>`. | With no argument, it ends with status 0 and prints `ok` |
 //!
 //! A file `NAME.stdin` beside `NAME.f90` is its input.
 
@@ -44,6 +44,14 @@ impl Source {
         if stated.is_empty() { vec![1, 3, (cores + 1).max(6)] } else { stated }
     }
 
+    fn with_places(&self, expected: &str) -> String {
+        let name = self.path.file_name().unwrap().display();
+        let marks = self.text.lines().zip(1..).filter_map(|(line, number)| Some((line.split_once(" ! <")?.1, number)));
+        marks.fold(expected.into(), |text, (mark, number)| {
+            text.replace(&format!("<{mark}"), &format!("at {name}:{number}\n"))
+        })
+    }
+
     fn test(&self, compiler: &Compiler) {
         let program = compiler.build(&self.path, &self.words("flags"));
         let input = Some(self.path.with_extension("stdin")).filter(|path| path.exists()).unwrap_or("/dev/null".into());
@@ -60,7 +68,7 @@ impl Source {
                 }
                 for case in self.values("case") {
                     let (argument, expected) = case.split_once(" -> ").expect("a case has an arrow");
-                    check_case(&run(Some(argument)), expected);
+                    check_case(&run(Some(argument)), &self.with_places(expected));
                 }
             }
         }

@@ -15,7 +15,7 @@ pub struct Communicator {
     position: usize,
     local_size: usize,
     /// The same in all members, and different from every other communicator's.
-    pub(crate) identity: u64,
+    pub identity: u64,
     /// It has a board if there are several members, all on this host.
     pub(crate) meeting: Meeting,
     /// Only if the members are on several hosts.

@@ -26,6 +26,8 @@ pub enum Notice {
     Unreachable(u32),
     /// To a process: every rank has stopped, failed or exited, so nobody needs this one.
     Finished,
+    /// To a process: say where you are.
+    ShowStatus,
 }
 
 impl Notice {
@@ -39,6 +41,7 @@ impl Notice {
             Self::RankFailed(rank) => [6, rank],
             Self::Unreachable(rank) => [7, rank],
             Self::Finished => [8, 0],
+            Self::ShowStatus => [9, 0],
         };
         // SAFETY: `packet` is readable for its whole size.
         retry(|| unsafe {
@@ -63,6 +66,7 @@ impl Notice {
             [6, rank] => Self::RankFailed(rank),
             [7, rank] => Self::Unreachable(rank),
             [8, _] => Self::Finished,
+            [9, _] => Self::ShowStatus,
             _ => return Err(io::ErrorKind::InvalidData.into()),
         }))
     }

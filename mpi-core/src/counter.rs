@@ -7,7 +7,7 @@ use crate::message::Kind;
 use crate::network::Debt;
 use crate::wire::unpack;
 use crate::word::checked_word;
-use crate::{Rank, Result, Update, World};
+use crate::{Awaited, Rank, Result, Update, World};
 
 impl World {
     /// Adds one to the counter at `address` of `rank`. All that this process did before is visible to the taker.
@@ -30,7 +30,7 @@ impl World {
     #[inline]
     pub fn take_signals(&self, counter: &AtomicU32, wanted: u32) -> Result<()> {
         self.end_segment();
-        let outcome = self.wait(|| {
+        let outcome = self.wait_for(Some(Awaited::Signal), || {
             let deserted = self.has_departures().then(|| self.desertion()).flatten();
             // ORDERING(counter): all updates are read-modify-writes, so this acquires from every signal that it counts.
             let taken = counter.fetch_update(Acquire, Relaxed, |count| count.checked_sub(wanted)).is_ok();

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::message::Kind;
 use crate::network::Debt;
-use crate::{Error, Rank, Result, World};
+use crate::{Awaited, Error, Rank, Result, World};
 
 impl World {
     /// Meets each of `partners`, which must be distinct. Partners that have failed are reported after the others have
@@ -47,7 +47,7 @@ impl World {
                     outcome = Err(error);
                     break;
                 }
-                waiter.pause();
+                waiter.pause_for(Some(Awaited::Partner(partner)));
             }
             if let Err(Error::Stopped(_)) = outcome {
                 break;

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::World;
+use crate::deadlock::{Awaited, Declaration, PATIENCE_NANOS};
 use crate::host::bell::{Bell, Ticket};
 
 /// Polls between looks at the clock: about a microsecond.
@@ -71,12 +72,14 @@ pub struct Waiter<'a> {
     since: u64,
     ticket: Option<Ticket>,
     serves: bool,
+    declaration: Option<Box<Declaration<'a>>>,
 }
 
 impl Waiter<'_> {
     /// For a wait during which this thread could not send a handler's reply. It still collects its mail.
-    pub fn without_serving(self) -> Self {
-        Self { serves: false, ..self }
+    pub fn without_serving(mut self) -> Self {
+        self.serves = false;
+        self
     }
 
     /// Whether the next pause sleeps, and so needs someone to wake it.
@@ -99,17 +102,37 @@ impl Waiter<'_> {
 
     #[inline]
     pub fn pause(&mut self) {
+        self.pause_for(None);
+    }
+
+    /// A pause in a wait that may never end, because it needs another process's program to do something.
+    #[inline]
+    pub fn pause_for(&mut self, awaited: Option<Awaited>) {
         if self.spins > 0 && !self.world.has_mail() {
             self.spins -= 1;
             std::hint::spin_loop();
         } else {
-            self.pause_longer();
+            self.pause_longer(awaited);
         }
     }
 
-    fn pause_longer(&mut self) {
+    /// Returns when to wake in order to declare this thread stuck.
+    fn declare_if_stuck(&mut self, awaited: Awaited) -> Option<u64> {
+        let deadline = self.since + PATIENCE_NANOS;
+        if now() < deadline {
+            return self.world.detector.observer().map(|_| deadline);
+        }
+        if self.declaration.as_ref().is_none_or(|declaration| declaration.stuck.awaited != awaited) {
+            self.declaration = self.world.detector.declare(awaited).map(Box::new);
+            self.declaration.iter_mut().for_each(|declaration| declaration.start_probing());
+        }
+        None
+    }
+
+    fn pause_longer(&mut self, awaited: Option<Awaited>) {
         let world = self.world;
         world.exit_if_aborted();
+        self.declaration.iter_mut().for_each(|declaration| declaration.renew());
         let progress =
             || world.progress.get().is_some_and(|progress| !crate::service::is_current_thread() && progress());
         if world.collect_mail() | (self.serves && (world.serve_requests() | progress())) {
@@ -118,7 +141,8 @@ impl Waiter<'_> {
         }
         let (bell, bit) = (&world.host.bells()[world.host.slot() / Bell::LISTENERS], Bell::bit(world.host.slot()));
         if let Some(ticket) = self.ticket.take() {
-            let sleep = || bell.sleep(ticket, bit);
+            let deadline = awaited.and_then(|awaited| self.declare_if_stuck(awaited));
+            let sleep = || bell.sleep(ticket, bit, deadline);
             return match world.network.get() {
                 Some(network) => network.while_watched(world, sleep),
                 None => sleep(),
@@ -151,18 +175,23 @@ impl World {
 
     #[inline]
     pub(crate) fn waiter(&self) -> Waiter<'_> {
-        Waiter { world: self, spins: self.spins_per_look(), since: 0, ticket: None, serves: true }
+        Waiter { world: self, spins: self.spins_per_look(), since: 0, ticket: None, serves: true, declaration: None }
     }
 
     /// Waits until `poll` gives a value. Whoever makes that happen must then wake this process.
     #[inline]
-    pub(crate) fn wait<T>(&self, mut poll: impl FnMut() -> Option<T>) -> T {
+    pub(crate) fn wait<T>(&self, poll: impl FnMut() -> Option<T>) -> T {
+        self.wait_for(None, poll)
+    }
+
+    #[inline]
+    pub(crate) fn wait_for<T>(&self, awaited: Option<Awaited>, mut poll: impl FnMut() -> Option<T>) -> T {
         let mut waiter = self.waiter();
         loop {
             if let Some(value) = poll() {
                 return value;
             }
-            waiter.pause();
+            waiter.pause_for(awaited);
         }
     }
 

@@ -8,6 +8,7 @@ use std::{fmt, io};
 
 use crate::bootstrap::{self, Launch, Launcher};
 use crate::collective::Registers;
+use crate::deadlock::Detector;
 use crate::host::{Host, Region};
 use crate::lock::DistantLocks;
 use crate::message::PostOffice;
@@ -52,6 +53,7 @@ pub struct World {
     /// By rank, how often this process has synchronised with that one alone.
     pub(crate) meetings: Box<[AtomicU32]>,
     pub(crate) registers: Registers,
+    pub(crate) detector: Detector,
     pub(crate) locks: DistantLocks,
     pub(crate) copier: KernelCopier,
     /// The socket to our own supervisor, if it started this process.
@@ -78,6 +80,7 @@ impl World {
             post: PostOffice::default(),
             meetings: (0..launch.size).map(|_| AtomicU32::new(0)).collect(),
             registers: Registers::default(),
+            detector: Detector::default(),
             locks: DistantLocks::default(),
             copier: KernelCopier::new(&host, launch.control.is_some())?,
             control: launch.control,

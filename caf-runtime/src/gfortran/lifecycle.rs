@@ -10,6 +10,7 @@ use crate::{sync, termination};
 #[unsafe(no_mangle)]
 extern "C" fn _gfortran_caf_init(_argc: *mut c_int, _argv: *mut *mut *mut c_char) {
     required("start-up", sync::all());
+    crate::report::crash::handle();
 }
 
 #[unsafe(no_mangle)]

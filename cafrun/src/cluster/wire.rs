@@ -99,6 +99,7 @@ wire_enum!(Notice {
     5 => RankFailed(rank),
     6 => Unreachable(rank),
     7 => Finished,
+    8 => ShowStatus,
 });
 
 impl Wire for bool {

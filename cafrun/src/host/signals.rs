@@ -6,7 +6,8 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 
-const ENDING_SIGNALS: [libc::c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+/// The last asks where the images are, and the others end the job.
+const SIGNALS: [libc::c_int; 5] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1];
 
 pub struct Signals {
     pub fd: OwnedFd,
@@ -23,7 +24,7 @@ pub struct Inherited {
 impl Signals {
     pub fn take_over() -> io::Result<Self> {
         // A blocked signal is delivered even if it is ignored, so those that `nohup` ignores must stay unblocked.
-        let watched = || ENDING_SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)).chain([libc::SIGCHLD]);
+        let watched = || SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)).chain([libc::SIGCHLD]);
         let mut mask = set_of([]);
         // SAFETY: the sets are valid, no handler is installed, and the descriptor is new.
         unsafe {

@@ -8,6 +8,7 @@ mod mpi;
 mod mpi_clients;
 mod network;
 mod ordinary;
+mod reports;
 mod resources;
 mod starting;
 

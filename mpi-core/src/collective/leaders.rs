@@ -12,7 +12,7 @@ use crate::message::Kind;
 use crate::network::Debt;
 use crate::section::Section;
 use crate::wire::{pack, unpack};
-use crate::{Error, Rank, Result};
+use crate::{Awaited, Error, Rank, Result};
 
 /// Steps are numbered by level, after these two. Each pass over the levels has a range of its own.
 const FOLD_IN: usize = 0;
@@ -88,7 +88,7 @@ impl<'a> Leaders<'a> {
                 self.harmless_departures = departures;
                 waiter = world.waiter();
             } else {
-                waiter.pause();
+                waiter.pause_for(Some(Awaited::Collective(communicator.identity, signature.operation)));
             }
         };
         let ([purpose, detail], _) = unpack(&note.split_off(note.len() - 16)).expect("that is two words");

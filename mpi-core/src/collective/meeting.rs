@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Signature;
 use crate::host::bell::Bell;
 use crate::host::board::{Board, Fold, Round};
-use crate::{Communicator, Error, Rank, Result};
+use crate::{Awaited, Communicator, Error, Rank, Result};
 
 pub struct Meeting {
     board: Option<Board>,
@@ -82,7 +82,7 @@ impl Communicator {
                 }
             };
             match purpose {
-                None => waiter.pause(),
+                None => waiter.pause_for(Some(self.awaited(round))),
                 Some(purpose) if purpose != round.purpose => break,
                 Some(_) => {
                     if completed_tree || !board.has_tree() {
@@ -93,6 +93,11 @@ impl Communicator {
             }
         }
         self.call_the_roll(board, round)
+    }
+
+    #[inline]
+    fn awaited(&self, round: &Round) -> Awaited {
+        Awaited::Collective(self.identity, Signature::from_purpose(round.purpose).operation)
     }
 
     #[inline]
@@ -107,7 +112,7 @@ impl Communicator {
         let mut absent: Vec<usize> = (0..self.size()).collect();
         let mut trouble = None;
         let mut departures = None;
-        let outcome = world.wait(|| {
+        let outcome = world.wait_for(Some(self.awaited(round)), || {
             // Between departures only the first absentee is watched, so a poll does not cost a look at every seat.
             let news = departures.replace(world.departure_count()) != departures;
             for index in (0..absent.len()).rev() {

@@ -57,6 +57,7 @@ impl Signature {
         (packed, self.root.map_or(0, |root| root + 1))
     }
 
+    #[inline]
     pub(super) fn from_purpose((packed, root): Purpose) -> Self {
         Self {
             operation: Operation::ALL[usize::from(packed as u8)],

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::control::{Notice, exit_status};
 use crate::network::Debt;
-use crate::{Error, Rank, Result, World, wait};
+use crate::{Awaited, Error, Rank, Result, World, wait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -145,7 +145,7 @@ impl World {
             self.await_finish(state);
         } else if state == State::Stopped || self.control.is_none() {
             let mut ranks = self.ranks().peekable();
-            self.wait(|| {
+            self.wait_for(Some(Awaited::End), || {
                 while ranks.next_if(|&rank| self.state(rank) != State::Running).is_some() {}
                 ranks.peek().is_none().then_some(())
             });
@@ -189,7 +189,8 @@ impl World {
         exit(code)
     }
 
-    pub(crate) fn begin_abort(&self, code: i32) {
+    /// As [`Self::abort`], for a thread that must leave the ending to the program's own.
+    pub fn begin_abort(&self, code: i32) {
         self.tell_supervisor(Notice::Aborting(code));
         if self.control.is_none() {
             self.announce_abort(exit_status(code));

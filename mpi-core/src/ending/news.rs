@@ -11,7 +11,7 @@ use super::State;
 use crate::message::{Kind, Letter};
 use crate::network::Debt;
 use crate::wire::{pack, unpack};
-use crate::{Rank, World, service};
+use crate::{Awaited, Rank, World, service};
 
 /// How many times a process that has stopped looks whether the job has finished, before it tells the others.
 const QUIET_LOOKS: u32 = 20;
@@ -81,7 +81,7 @@ impl World {
         while !is_finished() {
             let known = losses();
             self.announce([state as usize, self.rank().index()]);
-            self.wait(|| (is_finished() || losses() != known).then_some(()));
+            self.wait_for(Some(Awaited::End), || (is_finished() || losses() != known).then_some(()));
         }
     }
 

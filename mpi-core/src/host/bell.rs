@@ -35,9 +35,11 @@ impl Bell {
         ticket
     }
 
-    /// Returns after a ring for `bit` that follows the ticket, or earlier.
-    pub fn sleep(&self, ticket: Ticket, bit: u32) {
-        self.futex(libc::FUTEX_WAIT_BITSET, ticket.0, bit);
+    /// Returns after a ring for `bit` that follows the ticket, at the `deadline` on the monotonic clock, or earlier.
+    pub fn sleep(&self, ticket: Ticket, bit: u32, deadline: Option<u64>) {
+        let time =
+            |nanos| libc::timespec { tv_sec: (nanos / 1_000_000_000) as _, tv_nsec: (nanos % 1_000_000_000) as _ };
+        self.futex(libc::FUTEX_WAIT_BITSET, ticket.0, deadline.map(time).as_ref(), bit);
     }
 
     /// Must come between the stores that a sleeper waits for and [`Self::ring`].
@@ -70,13 +72,14 @@ impl Bell {
         if self.listeners.fetch_and(!bits, Acquire) & bits != 0 {
             // ORDERING(bell-rings)
             self.rings.fetch_add(1, Release);
-            self.futex(libc::FUTEX_WAKE_BITSET, i32::MAX as u32, bits);
+            self.futex(libc::FUTEX_WAKE_BITSET, i32::MAX as u32, None, bits);
         }
     }
 
-    fn futex(&self, operation: i32, value: u32, bits: u32) {
-        // SAFETY: the word is valid, and these operations read no other memory. Every failure means "check again".
-        unsafe { libc::syscall(libc::SYS_futex, &raw const self.rings, operation, value, 0usize, 0usize, bits) };
+    fn futex(&self, operation: i32, value: u32, deadline: Option<&libc::timespec>, bits: u32) {
+        let deadline = deadline.map_or(std::ptr::null(), std::ptr::from_ref);
+        // SAFETY: the word and the time are valid, and no other memory is read. Every failure means "check again".
+        unsafe { libc::syscall(libc::SYS_futex, &raw const self.rings, operation, value, deadline, 0usize, bits) };
     }
 }
 

@@ -14,7 +14,7 @@ use crate::message::{Kind, Letter};
 use crate::network::{Debt, Haste};
 use crate::wire::{pack, unpack};
 use crate::word::checked_word;
-use crate::{Error, Rank, Result, Update, World, wait};
+use crate::{Awaited, Error, Rank, Result, Update, World, wait};
 
 /// A lock that is retaken within this time is expected to be retaken again.
 const EAGER_NANOS: u64 = 10_000;
@@ -65,6 +65,7 @@ impl World {
             Kind::Lock.label(0),
             pack([wish::UNLOCK, address, 0]).as_flattened(),
         ) {
+            self.detector.sent.fetch_sub(1, SeqCst);
             self.acquire_from_atomics();
             Locked::Acquired
         } else {
@@ -87,7 +88,7 @@ impl World {
             let (departures, call, mut is_leaving) = (self.departure_count(), self.new_call(), false);
             let wish = if wait && departures == harmless_departures { wish::WAIT } else { wish::TRY };
             self.send_wish(rank, wish, address, call)?;
-            let reply = self.await_reply(rank, call, || {
+            let reply = self.await_reply(rank, call, Some(Awaited::DistantLock(rank, address)), || {
                 if self.departure_count() != departures && !std::mem::replace(&mut is_leaving, true) {
                     let _: Result<()> = self.send_wish(rank, wish::LEAVE_QUEUE, address, call);
                 }
@@ -120,8 +121,12 @@ impl World {
             recent.unlocked_at = wait::now();
             return Ok(Unlocked::Released);
         }
-        // SAFETY: the owner checks the address.
-        Ok(holder(unsafe { self.update(rank, address, Update::Load)? }).map_or(Unlocked::WasFree, Unlocked::HeldBy))
+        Ok(self.holder_of(rank, address).map_or(Unlocked::WasFree, Unlocked::HeldBy))
+    }
+
+    pub(crate) fn holder_of(&self, rank: Rank, address: usize) -> Option<Rank> {
+        // SAFETY: the owner, on another host, checks the address.
+        holder(unsafe { self.update(rank, address, Update::Load) }.ok()?)
     }
 
     /// Tells the owner, which is on this host, that a lock with a queue has become free.

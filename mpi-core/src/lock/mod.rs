@@ -7,7 +7,7 @@
 mod distant;
 
 use crate::host::bell::Bell;
-use crate::{Error, Rank, Result, Update, World};
+use crate::{Awaited, Error, Rank, Result, Update, World};
 pub(crate) use distant::DistantLocks;
 
 const HOLDER: u32 = QUEUED - 1;
@@ -82,7 +82,7 @@ impl World {
                 (found, _) if found != word => word = found,
                 (_, Some(outcome)) => return outcome,
                 (_, None) => {
-                    waiter.pause();
+                    waiter.pause_for(Some(Awaited::Lock(holder(word))));
                     word = update(Update::Load)?;
                 }
             }

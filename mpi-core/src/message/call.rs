@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Handler, Kind};
 use crate::network::{Debt, Haste};
-use crate::{Error, Rank, Result, World};
+use crate::{Awaited, Error, Rank, Result, World};
 
 impl World {
     /// Sets the function that answers [`Self::call`]. It may run on any thread, and may itself make calls.
@@ -43,11 +43,17 @@ impl World {
     }
 
     pub(crate) fn request(&self, rank: Rank, kind: Kind, body: &[u8]) -> Result<Vec<u8>> {
-        self.await_reply(rank, self.begin_request(rank, kind, body)?, || ())
+        self.await_reply(rank, self.begin_request(rank, kind, body)?, None, || ())
     }
 
     /// Calls `meanwhile` whenever something may have changed.
-    pub(crate) fn await_reply(&self, rank: Rank, call: u64, mut meanwhile: impl FnMut()) -> Result<Vec<u8>> {
+    pub(crate) fn await_reply(
+        &self,
+        rank: Rank,
+        call: u64,
+        awaited: Option<Awaited>,
+        mut meanwhile: impl FnMut(),
+    ) -> Result<Vec<u8>> {
         let (mut waiter, mut needs_urging) = (self.waiter(), self.is_local(rank));
         loop {
             meanwhile();
@@ -59,7 +65,7 @@ impl World {
                 self.urge(rank);
                 needs_urging = false;
             } else {
-                waiter.pause();
+                waiter.pause_for(awaited);
             }
         }
     }

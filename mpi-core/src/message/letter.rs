@@ -36,9 +36,21 @@ kinds! {
     CallOff,
     /// A departure or an abort, to pass on.
     News,
+    /// Can anything in you still act?
+    Probe,
+    /// The reply to that, which must not count as a change.
+    Verdict,
 }
 
 impl Kind {
+    pub fn of(label: u64) -> Option<Self> {
+        KINDS.get(usize::from(label as u8)).copied()
+    }
+
+    pub fn can_end_wait(self) -> bool {
+        matches!(self, Self::Reply | Self::Signal | Self::Pair | Self::Lock | Self::Note | Self::CallOff | Self::News)
+    }
+
     /// With the number of the call that a letter makes or answers. A letter of call 0 expects no reply.
     pub fn label(self, call: u64) -> u64 {
         call << 8 | self as u64
@@ -54,6 +66,6 @@ pub struct Letter {
 
 impl Letter {
     pub fn new(from: Rank, label: u64, body: Vec<u8>) -> Option<Self> {
-        Some(Self { from, kind: *KINDS.get(usize::from(label as u8))?, call: label >> 8, body })
+        Some(Self { from, kind: Kind::of(label)?, call: label >> 8, body })
     }
 }

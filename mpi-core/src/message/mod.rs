@@ -42,27 +42,27 @@ pub(crate) struct PostOffice {
     client: OnceLock<Handler>,
 }
 
-impl PostOffice {
+impl World {
     fn sort(&self, trays: &mut Trays, letter: Letter) {
+        self.detector.received.fetch_add(letter.kind.can_end_wait().into(), Relaxed);
         match letter.kind {
-            Kind::Reply => drop(trays.replies.insert(letter.call, letter.body)),
+            Kind::Reply | Kind::Verdict => drop(trays.replies.insert(letter.call, letter.body)),
             Kind::Tagged => trays.tagged.push_back(letter.body),
             _ => {
                 trays.requests.push_back(letter);
-                self.waiting_requests.fetch_add(1, SeqCst);
+                self.post.waiting_requests.fetch_add(1, SeqCst);
             }
         }
     }
-}
 
-impl World {
     /// Returns once `body` may be reused. The receiver may not have seen it yet.
     pub(crate) fn post(&self, to: Rank, kind: Kind, call: u64, body: &[u8]) -> Result<()> {
         let Some(slot) = self.placement.slot_of(to) else {
             return self.network.wait().post(self, to, kind.label(call), &[body], Debt::None, Haste::Now);
         };
+        self.count_sent(kind);
         if to == self.rank() {
-            self.post.sort(&mut self.post.trays.lock(), Letter { from: to, kind, call, body: body.to_vec() });
+            self.sort(&mut self.post.trays.lock(), Letter { from: to, kind, call, body: body.to_vec() });
             self.host.wake(self.host.slot());
             return Ok(());
         }
@@ -120,7 +120,7 @@ impl World {
         let from_afar = self
             .network
             .get()
-            .is_some_and(|network| network.poll(self, |letter| self.post.sort(&mut self.post.trays.lock(), letter)));
+            .is_some_and(|network| network.poll(self, |letter| self.sort(&mut self.post.trays.lock(), letter)));
         if from_afar {
             self.wake_own_threads();
         }
@@ -138,7 +138,7 @@ impl World {
                 trays.incomplete.insert(fragment.sender, body);
             } else {
                 let letter = Letter::new(self.neighbours()[fragment.sender], fragment.label, body);
-                self.post.sort(&mut trays, letter.expect("a process of this host made the label"));
+                self.sort(&mut trays, letter.expect("a process of this host made the label"));
             }
         });
         drop(trays);
@@ -175,10 +175,11 @@ impl World {
     }
 
     fn serve(&self, letter: Letter) {
-        let Letter { from, call, .. } = letter;
+        let Letter { from, kind, call, .. } = letter;
         let subject =
             if letter.kind == Kind::Client { [0] } else { unpack(&letter.body).map_or([0], |(words, _)| words) };
         match (self.answer(letter), call) {
+            (reply, _) if kind == Kind::Probe => _ = self.post(from, Kind::Verdict, call, &reply.unwrap_or_default()),
             (reply, 1..) => self.reply(from, call, &reply.unwrap_or_default()),
             (None, 0) => _ = self.notify(from, Kind::Refusal, &[pack(subject).as_flattened()], Debt::None),
             (Some(_), 0) => {}
@@ -206,8 +207,9 @@ impl World {
                 self.network.get().inspect(|network| network.note_refusal(letter.from, address));
                 Some(Vec::new())
             }
+            Kind::Probe => self.serve_probe(&letter),
             Kind::Confirm => Some(Vec::new()),
-            Kind::Reply | Kind::Tagged => unreachable!("these are not sorted among the requests"),
+            Kind::Reply | Kind::Verdict | Kind::Tagged => unreachable!("these are not sorted among the requests"),
         }
     }
 }

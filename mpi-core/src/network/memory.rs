@@ -146,7 +146,7 @@ impl Network {
         let start = data.as_ptr() as usize;
         // SAFETY: this does not return while the transfer can go on.
         let transfer = unsafe { self.exchange.lock().engine.pour(rank, start..start + data.len(), tag as u64) };
-        let outcome = world.await_reply(rank, receipt, || ()).map(drop);
+        let outcome = world.await_reply(rank, receipt, None, || ()).map(drop);
         world.wait(|| transfer.as_ref().is_none_or(|sent| sent.is_complete() || world.is_gone(rank)).then_some(()));
         outcome.inspect_err(|_| self.exchange.lock().engine.drop_peer(rank))
     }

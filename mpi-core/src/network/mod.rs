@@ -188,6 +188,7 @@ impl Network {
             }
         }
         exchange.owe(to, debt);
+        Kind::of(label).inspect(|&kind| world.count_sent(kind));
         if haste == Haste::Now {
             exchange.transmit(to);
         }

@@ -31,7 +31,7 @@ impl Network {
         }
         let ask = |rank| Some((rank, world.begin_request(rank, Kind::Confirm, &[]).ok()?));
         for (rank, call) in due.into_iter().filter_map(ask).collect::<Vec<_>>() {
-            let _: Result<_> = world.await_reply(rank, call, || ());
+            let _: Result<_> = world.await_reply(rank, call, None, || ());
         }
         self.refusal.lock().take().map_or(Ok(()), Err)
     }

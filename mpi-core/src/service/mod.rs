@@ -110,6 +110,9 @@ fn serve(world: &World, doorbell: &UnixDatagram, mut watch: Watch) -> i32 {
                 Ok(Some(Notice::RankStopped(rank))) => world.mark_gone(Rank(rank), State::Stopped),
                 Ok(Some(Notice::RankFailed(rank))) => world.mark_gone(Rank(rank), State::Failed),
                 Ok(Some(Notice::Finished)) => world.note_finished(),
+                Ok(Some(Notice::ShowStatus)) => {
+                    world.detector.observer().map_or((), |observer| (observer.show_status)())
+                }
                 _ => return 1,
             }
         }

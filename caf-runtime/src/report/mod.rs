@@ -1,0 +1,17 @@
+//! Tells the user where the program is: in an error, a crash or a deadlock, or on request.
+
+pub mod crash;
+mod deadlock;
+pub mod place;
+mod status;
+
+use mpi_core::{Observer, World};
+
+pub fn observe(world: &'static World) {
+    world.observe_waits(Observer {
+        trace: place::trace,
+        describe: deadlock::describe,
+        report: deadlock::report,
+        show_status: status::show,
+    });
+}

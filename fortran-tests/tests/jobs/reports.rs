@@ -1,0 +1,45 @@
+//! What the runtime says about a job that is stuck, slow or crashing.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use fortran_tests::{Job, Layout, eventually, run, system_compiler};
+
+use crate::build;
+
+#[test]
+fn a_job_that_reads_input_or_is_suspended_is_no_deadlock_and_says_where_it_is() {
+    let program = build("waiting");
+    for layout in [Layout::OneHost, Layout::Fabric] {
+        let (input, typist) = std::io::pipe().unwrap();
+        let job = Job::with_input(&mut layout.command(&program, 4), input);
+        let pids = job.image_pids(4);
+        sleep(Duration::from_millis(1500));
+        job.signal(job.pid(), libc::SIGUSR1);
+        eventually("all images have answered", || job.errors().lines().count() == 4);
+        for line in ["image 1: running at waiting.f90:15", "image 2: waiting in EVENT WAIT for a post at waiting.f90"] {
+            assert!(job.errors().contains(line), "{}", job.errors());
+        }
+        // Image 2 gets its post, but cannot act on it.
+        job.signal(pids[1], libc::SIGSTOP);
+        drop(typist);
+        sleep(Duration::from_millis(2500));
+        job.signal(pids[1], libc::SIGCONT);
+        job.finish().expect_status(0);
+    }
+}
+
+#[test]
+fn without_debug_information_a_report_names_the_procedure_and_a_crash_is_told_once() {
+    let program = system_compiler().build("fortran-tests/programs/error/mismatches.f90", &["-g0", "-O0"]);
+    run(program.on(2).arg("index")).expect_text("\n  in the main program\n");
+    let crashed = run(program.on(6).arg("crash"));
+    crashed.expect_status(139).expect(crashed.errors.matches("in the main program").count() == 1, "one backtrace");
+}
+
+#[test]
+fn one_image_and_a_job_under_another_launcher_can_deadlock_too() {
+    let program = system_compiler().build("fortran-tests/programs/error/no_deadlock.f90", &["-fopenmp", "-DFORGET"]);
+    run(&mut program.on(1)).expect_status(1).expect_text("deadlock");
+    run(std::process::Command::new("mpiexec.mpich").args(["-n", "3"]).arg(&program.path)).expect_text("deadlock");
+}
