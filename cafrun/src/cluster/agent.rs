@@ -85,7 +85,7 @@ fn relay(host: &mut Host, uplink: &mut Uplink) -> Result<(), Interruption> {
                 Event::Pmi(index, bytes) => ToRoot::Pmi(index, bytes),
                 Event::Notice(index, notice) => ToRoot::Notice(index, notice),
                 Event::Exit(index, exit) => ToRoot::Exit(index, exit),
-                Event::Signal { number: libc::SIGUSR1, .. } => {}
+                Event::Signal { number: libc::SIGUSR1, .. } => continue,
                 Event::Signal { number, .. } => return Err(Interruption::Signal(number)),
                 Event::CannotStart { .. } | Event::HostLost { .. } => unreachable!("only a cluster has other hosts"),
             });
