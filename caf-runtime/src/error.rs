@@ -70,7 +70,7 @@ impl From<mpi_core::Error> for Error {
                 image_number(rank)
             )),
             BadAddress { rank, address } => Self::invalid(format_args!(
-                "image {} has no data at address {address:#x}: is the component allocated or associated?",
+                "the data at address {address:#x} is not allocated or associated on image {}",
                 image_number(rank)
             )),
             OutOfMemory => Self::new(stat::NO_MEMORY, error),

@@ -16,7 +16,7 @@ fn only_a_link_gets_link_flags() {
     for words in
         ["-c a.f90", "a.F90 -E", "-S a.f90", "-fsyntax-only a.f90", "-M a.F90", "-v", "-dumpversion", "-I x -v"]
     {
-        assert_eq!(caf("14", words), outcome(0, &format!("-fcoarray=lib -g {words}\n"), ""));
+        assert_eq!(caf("14", words), outcome(0, &format!("-fcoarray=lib -g -fno-backtrace {words}\n"), ""));
     }
     for words in ["a.o -o a", "-w -s a.f90", "-MD a.F90", "-x f95 -", "a.o -Xlinker -E", "-lmain"] {
         let line = caf("15.2.0", words).1;
@@ -30,7 +30,7 @@ fn only_a_link_gets_link_flags() {
 
 #[test]
 fn inquiries_compile_nothing() {
-    assert_eq!(caf("12", "--show -c it's.f90").1, "sh fc -fcoarray=lib -g -c 'it'\\''s.f90'\n");
+    assert_eq!(caf("12", "--show -c it's.f90").1, "sh fc -fcoarray=lib -g -fno-backtrace -c 'it'\\''s.f90'\n");
     assert!(caf("12", "-s").1.contains("-lcaf_runtime"));
     assert_eq!(caf("12", "--wraps").1, "sh fc\n");
     assert_eq!(caf("12", "--version").1, format!("caf (caf-runtime) {}\n--version\n", env!("CARGO_PKG_VERSION")));
