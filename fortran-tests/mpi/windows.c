@@ -28,6 +28,25 @@ static void fences(MPI_Win win) {
     for (int i = 0; i < LENGTH; i++) CHECK(own[i] == left + i && back[i] == rank + i);
 }
 
+/* A new window's owner has a moment to set it, within a host. */
+static void initial_values(void) {
+    MPI_Comm host;
+    MPI_Win win;
+    int value, members;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &members);
+    for (int round = 1; round <= ROUNDS; round++) {
+        MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, host, &own, &win);
+        *own = round;
+        MPI_Win_lock(MPI_LOCK_SHARED, round % members, 0, win);
+        MPI_Get(&value, 1, MPI_INT, round % members, 0, 1, MPI_INT, win);
+        MPI_Win_unlock(round % members, win);
+        CHECK(value == round);
+        MPI_Win_free(&win);
+    }
+    MPI_Comm_free(&host);
+}
+
 static void derived_types(MPI_Win win) {
     MPI_Datatype alternate, scattered;
     MPI_Type_vector(3, 1, 2, MPI_INT, &alternate);
@@ -199,6 +218,7 @@ int main(void) {
     MPI_Free_mem(own);
 
     shared();
+    initial_values();
 
     EXPECT_ERROR(MPI_ERR_WIN, MPI_Win_fence(0, MPI_WIN_NULL));
     EXPECT_ERROR(MPI_ERR_WIN, MPI_Win_fence(0, win));

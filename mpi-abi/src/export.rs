@@ -31,8 +31,8 @@ macro_rules! functions {
             unsafe extern "C" fn $name($($argument: $type),*) -> std::ffi::c_int {
                 let object = $crate::handle::Handle::from($object);
                 let outcome = (|| -> mpi_core::mpi::Result<()> {
-                    if $needs_job && !$crate::environment::is_active() {
-                        return Err($crate::export::outside_job());
+                    if $needs_job {
+                        $crate::export::enter()?;
                     }
                     // SAFETY: the standard.
                     unsafe { $body }
@@ -62,6 +62,13 @@ pub fn blamed(otherwise: Handle) -> Handle {
     BLAMED.take().unwrap_or(otherwise)
 }
 
+/// What each call within a job starts with.
+#[inline]
+pub fn enter() -> Result<()> {
+    mpi_core::mpi::window::settle();
+    crate::environment::is_active().then_some(()).ok_or_else(outside_job)
+}
+
 #[cold]
 pub fn outside_job() -> Error {
     Error::new(Class::Other, "it is called before MPI_Init or after MPI_Finalize")
@@ -83,7 +90,7 @@ pub(crate) use plain_functions;
 
 /// The body of an entry point that [`functions`] cannot name.
 pub fn run(object: Handle, function: &str, body: impl FnOnce() -> Result<()>) -> c_int {
-    let outcome = if crate::environment::is_active() { body() } else { Err(outside_job()) };
+    let outcome = enter().and_then(|()| body());
     outcome.map_or_else(|error| crate::errors::raise(object, function, error), |()| 0)
 }
 

@@ -56,8 +56,11 @@ impl Member {
 
     #[inline]
     pub(super) fn lock(&self, share: u32) -> Result<()> {
-        if self.control().is_some_and(|control| try_take(&control.lock, share, QUEUED)) {
-            return Ok(());
+        if let Some(control) = self.control() {
+            control.await_settled();
+            if try_take(&control.lock, share, QUEUED) {
+                return Ok(());
+            }
         }
         self.contend(share)
     }

@@ -7,6 +7,7 @@ mod epoch;
 mod lock;
 mod memory;
 mod owner;
+mod settling;
 mod transfer;
 
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
@@ -17,6 +18,7 @@ use super::{Class, Comm, Error, Group, Result, world};
 use crate::Rank;
 pub use epoch::Access;
 pub use memory::Memory;
+pub use settling::settle;
 pub use transfer::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,8 @@ struct Control {
     lock: AtomicU32,
     /// Held during each accumulate.
     guard: AtomicU32,
+    /// See [`settling`].
+    is_new: AtomicBool,
 }
 
 /// One member's memory.
@@ -61,7 +65,7 @@ pub struct Window {
     members: Box<[Member]>,
     epochs: epoch::Epochs,
     attached: Mutex<Vec<usize>>,
-    _control: Memory,
+    control: Memory,
     _memory: Option<Memory>,
 }
 
@@ -74,7 +78,12 @@ impl Window {
 
     pub fn allocate(comm: &Comm, bytes: usize, unit: usize) -> Result<Self> {
         let own = Memory::zeroed(bytes).map(|memory| (Part { address: memory.address(), bytes, unit }, Some(memory)));
-        Self::publish(comm, Flavor::Allocate, own)
+        let window = Self::publish(comm, Flavor::Allocate, own)?;
+        // SAFETY: the memory is a zeroed `Control`, and dropping the window settles it.
+        unsafe { (*(window.control.address() as *const Control)).mark_new() };
+        // Nobody may lock a part before it is marked.
+        window.comm.barrier()?;
+        Ok(window)
     }
 
     /// The parts are consecutive, in one block of the first member's.
@@ -129,7 +138,7 @@ impl Window {
             flavor,
             epochs: Default::default(),
             attached: Mutex::default(),
-            _control: control,
+            control,
             _memory: memory,
         })
     }
@@ -188,6 +197,12 @@ impl Window {
     #[inline]
     fn member(&self, rank: usize) -> Result<&Member> {
         self.members.get(rank).ok_or_else(|| self.group().member(rank).expect_err("the group is as large"))
+    }
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        settle();
     }
 }
 
