@@ -20,12 +20,12 @@ headers := $(wildcard include/*)
 .PHONY: build install stage run test lint bench clean toolchain
 
 build:
-	$(CARGO) build --release --locked -p caf-runtime -p cafrun -p mpi-abi
+	$(CARGO) build --release --locked -p caf-runtime -p caf-profile -p cafrun -p mpi-abi
 
 # Under sudo, cargo is seldom on the path and would leave root's files in the build tree.
 install: $(if $(SUDO_USER),$(if $(wildcard $(release)/cafrun),,build),build)
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" "$(release)/caf" "$(release)/cafrun"
-	install -D -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.so"
+	install -D -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.so" "$(release)/libcaf_profile.so"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.a"
 	$(if $(headers),install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(headers))
 	install -D "$(release)/libmpi.so" "$(mpi)/libmpi.so.12"

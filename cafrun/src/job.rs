@@ -22,10 +22,22 @@ pub struct Job {
     pub label: bool,
     /// Whether a killed image becomes a failed image instead of ending the job.
     pub survive_failures: bool,
-    /// Whether every image gets the standard input, instead of only the first.
+    /// Whether every image gets the standard input, instead of only one.
     pub input_to_all: bool,
+    /// Otherwise, the one that gets it.
+    pub input_rank: Rank,
+    pub wrappers: Vec<Wrapper>,
+    pub profile: Option<crate::profile::Request>,
     /// Lines that say how the job is started, if the user asked for them.
     pub explanation: Vec<String>,
+}
+
+/// A command, such as a debugger, that goes before those of a range of ranks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wrapper {
+    pub first: Rank,
+    pub last: Rank,
+    pub command: Vec<OsString>,
 }
 
 /// Images that run the same command.
@@ -49,6 +61,15 @@ pub struct Context {
 }
 
 impl Context {
+    /// Puts a path first in a variable that lists some, separated by colons.
+    pub(crate) fn prepend(&mut self, variable: &str, mut paths: OsString) {
+        let given = self.environment.iter().rfind(|(name, _)| name == variable).map(|(_, value)| value.clone());
+        if let Some(rest) = given.or(std::env::var_os(variable)).filter(|rest| !rest.is_empty()) {
+            paths.extend([":".into(), rest]);
+        }
+        self.environment.push((variable.into(), paths));
+    }
+
     /// This context, with `outer` for what it leaves open.
     pub fn within(&self, outer: &Self) -> Self {
         Self {
@@ -107,6 +128,10 @@ pub(crate) struct Share {
     pub sets: Vec<ArgumentSet>,
     pub binding: Binding,
     pub input_to_all: bool,
+    pub input_rank: Rank,
+    pub wrappers: Vec<Wrapper>,
+    /// Whether each image's last output stream is for its profile.
+    pub is_profiled: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -150,6 +175,9 @@ impl Job {
             sets: self.sets.clone(),
             binding: self.binding,
             input_to_all: self.input_to_all,
+            input_rank: self.input_rank,
+            wrappers: self.wrappers.clone(),
+            is_profiled: self.profile.is_some(),
         }
     }
 }

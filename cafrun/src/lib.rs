@@ -15,6 +15,7 @@ pub mod options;
 mod output;
 pub mod placement;
 mod pmi;
+pub mod profile;
 mod self_start;
 pub mod shell;
 mod site;

@@ -24,7 +24,7 @@ pub fn run(job: &Job) -> u8 {
 
 fn supervise(job: &Job) -> Result<u8, StartError> {
     crate::host::open_standard_descriptors()?;
-    let output = Output::new(job.images(), job.label);
+    let output = Output::new(job.images(), job.label, job.profile.is_some());
     Ok(match cluster::is_needed(job) {
         true => Supervisor::new(job, Cluster::start(job, output.streams())?, output).finish(),
         false => Supervisor::new(job, Host::start(&job.share(job.hosts.first()), output.streams())?, output).finish(),
@@ -32,6 +32,7 @@ fn supervise(job: &Job) -> Result<u8, StartError> {
 }
 
 struct Supervisor<'a, S> {
+    job: &'a Job,
     site: S,
     output: Output,
     coordinator: Coordinator<'a>,
@@ -48,7 +49,7 @@ impl<'a, S: Site> Supervisor<'a, S> {
     fn new(job: &'a Job, site: S, output: Output) -> Self {
         let flush_time = FLUSH_TIME + FLUSH_TIME_PER_IMAGE * job.images() as u32;
         let coordinator = Coordinator::new(job);
-        Self { site, output, coordinator, flush_time, kill_at: None, give_up_at: None, keyboard: false }
+        Self { job, site, output, coordinator, flush_time, kill_at: None, give_up_at: None, keyboard: false }
     }
 
     fn finish(mut self) -> u8 {
@@ -62,6 +63,12 @@ impl<'a, S: Site> Supervisor<'a, S> {
         }
         self.site.drain(&mut self.output);
         self.flush();
+
+        if let Some(request) = &self.job.profile {
+            let received = self.output.profiles.iter_mut().map(std::mem::take).collect();
+            crate::profile::report(self.job, request, received).iter().for_each(|line| self.output.report(line));
+            self.flush();
+        }
 
         let ending = self.coordinator.ending();
         if let Some(reason) = &ending.reason {

@@ -96,3 +96,11 @@ unsafe extern "C" fn for_rtl_ICAF_STOPPED_IMAGES(images: *mut c_int, team: Handl
     // SAFETY: the header.
     unsafe { list(images, team, State::Stopped) }
 }
+
+/// For the profiler: the index in the initial team of an image of the current team, or 0 if there is none.
+/// As in the atomic subroutines, image 0 is the caller.
+#[unsafe(no_mangle)]
+extern "C" fn caf_initial_image(image: c_int) -> c_int {
+    let team = team::current();
+    team::current_member(if image == 0 { team.this_image() } else { Image(image) }).map_or(0, |rank| crate::error::image_number(rank) as c_int)
+}

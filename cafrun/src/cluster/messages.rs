@@ -5,7 +5,7 @@
 
 use super::wire::{Wire, wire_enum, wire_struct};
 use crate::host::Exit;
-use crate::job::{ArgumentSet, Context, Share};
+use crate::job::{ArgumentSet, Context, Share, Wrapper};
 use crate::output::Source;
 use mpi_core::control::Notice;
 use std::ffi::OsString;
@@ -54,7 +54,8 @@ pub enum ToRoot {
 wire_struct!(Source { rank, stream });
 wire_struct!(ArgumentSet { images, program, arguments, context });
 wire_struct!(Context { environment, directory, search_path });
-wire_struct!(Share { host, job_images, images, sets, binding, input_to_all });
+wire_struct!(Share { host, job_images, images, sets, binding, input_to_all, input_rank, wrappers, is_profiled });
+wire_struct!(Wrapper { first, last, command });
 wire_struct!(Assignment { share, streams, directory, environment });
 wire_enum!(ToAgent {
     0 => Start(assignment),

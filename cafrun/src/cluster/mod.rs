@@ -12,7 +12,7 @@ mod pulse;
 mod root;
 mod streams;
 mod uplink;
-mod wire;
+pub mod wire;
 
 pub use agent::agent;
 pub use root::Cluster;

@@ -235,9 +235,11 @@ impl Site for Cluster<'_> {
         }
         if let Some(chunk) = ready[0].then(|| self.input.read()).flatten() {
             // The first host has the first image.
-            self.input.awaited = if self.job.input_to_all { self.agents.len() } else { 1 };
+            let host = self.places[self.job.input_rank].0;
+            let readers = if self.job.input_to_all { &mut self.agents[..] } else { &mut self.agents[host..=host] };
+            self.input.awaited = readers.len();
             let message = ToAgent::Input(chunk);
-            self.agents[..self.input.awaited].iter_mut().for_each(|agent| agent.send(&message));
+            readers.iter_mut().for_each(|agent| agent.send(&message));
         }
         events
     }

@@ -1,4 +1,4 @@
-//! Values as bytes: numbers in 32 bits, little-endian, and lists after their length.
+//! Values as bytes: numbers in 32 bits unless they are `u64`, little-endian, and lists after their length.
 
 use crate::host::Exit;
 use crate::job::Binding;
@@ -85,7 +85,7 @@ macro_rules! wire_numbers {
     )+};
 }
 
-pub(super) use {wire_enum, wire_struct};
+pub(crate) use {wire_enum, wire_struct};
 
 wire_numbers!(u32, i32, usize);
 wire_enum!(Binding { 0 => Share, 1 => None });
@@ -101,6 +101,16 @@ wire_enum!(Notice {
     7 => Finished,
     8 => ShowStatus,
 });
+
+impl Wire for u64 {
+    fn put(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.to_le_bytes());
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        Some(Self::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?))
+    }
+}
 
 impl Wire for bool {
     fn put(&self, bytes: &mut Vec<u8>) {

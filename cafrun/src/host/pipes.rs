@@ -52,14 +52,14 @@ impl Pipes {
         Self { poller, pipes: Vec::new(), streams, open: 0, filled: Vec::new(), review_at: None, buffer: Vec::new() }
     }
 
-    /// Makes the pipes of the next rank, and returns its standard output and standard error.
-    pub fn add(&mut self, rank: Rank) -> io::Result<[RawFd; 2]> {
-        let mut ends = [0; 2];
+    /// Makes the pipes of the next rank, and returns their ends for writing.
+    pub fn add(&mut self, rank: Rank) -> io::Result<Vec<RawFd>> {
+        let mut ends = Vec::new();
         for stream in 0..self.streams {
             let (reader, writer) = io::pipe()?;
             sys::configure(reader.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK)?;
             self.poller.add(&reader, EVENTS, Token::Pipe(self.pipes.len()))?;
-            ends[stream..].fill(writer.as_raw_fd());
+            ends.push(writer.as_raw_fd());
             let now = Instant::now();
             let mut pipe = Pipe {
                 source: Source { rank, stream },

@@ -4,7 +4,7 @@ use super::link::Link;
 use super::spawn::{Plan, spawn};
 use super::{Host, binding, input};
 use crate::job::{self, ArgumentSet, Binding, Share};
-use crate::{CONFIG_VARIABLE, HOST_CPUS_VARIABLE, HOST_VARIABLE, sys};
+use crate::{CONFIG_VARIABLE, HOST_CPUS_VARIABLE, HOST_VARIABLE, profile, sys};
 use mpi_core::control::FD_VARIABLE;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CString, OsString};
@@ -60,18 +60,20 @@ pub fn open_standard_descriptors() -> io::Result<()> {
 
 pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
     let images = share.images.len();
-    let file_limit = raise_file_limit(images, share.input_to_all)?;
+    let file_limit = raise_file_limit(images, usize::from(share.input_to_all) + 2 * usize::from(share.is_profiled))?;
     let null = File::open("/dev/null")?;
     // Every image finds its sockets under the numbers of two descriptors that it does not inherit. These are low
     // enough for a shell's redirections and for `select`, and clash with none that the user passes on.
     let (pmi_fd, control_fd) = (host.poller.fd(), host.signals.fd.as_raw_fd());
-    let settings = [
+    let mut settings = vec![
         ("PMI_FD", pmi_fd as usize),
         (FD_VARIABLE, control_fd as usize),
         ("PMI_SIZE", share.job_images),
         ("MPI_LOCALNRANKS", images),
         (HOST_CPUS_VARIABLE, job::available_cpus()),
     ];
+    let profile_fd = null.as_raw_fd();
+    settings.extend(share.is_profiled.then_some((profile::FD_VARIABLE, profile_fd as usize)));
     let mut environments = BTreeMap::new();
     for &(_, index) in &share.images {
         if let Entry::Vacant(entry) = environments.entry(index) {
@@ -88,28 +90,36 @@ pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
     for (index, &(rank, set)) in share.images.iter().enumerate() {
         let (environment, set) = (&environments[&set], &share.sets[set]);
         let (link, [pmi, control]) = Link::new(index, &host.poller)?;
-        let [output, error] = host.pipes.add(index)?;
+        let mut streams = host.pipes.add(index)?;
+        let profile = streams.pop_if(|_| share.is_profiled).map(|stream| (stream, profile_fd));
+        let (output, error) = (streams[0], streams[streams.len() - 1]);
         let (own_input, input_pipe) = share.input_to_all.then(io::pipe).transpose()?.unzip();
         input_pipes.extend(input_pipe);
-        let input = own_input.as_ref().map_or(if rank == 0 { 0 } else { null.as_raw_fd() }, AsRawFd::as_raw_fd);
+        let input =
+            own_input.as_ref().map_or(if rank == share.input_rank { 0 } else { null.as_raw_fd() }, AsRawFd::as_raw_fd);
         let own_environment = c_strings([format!("{RANK_VARIABLE}={rank}"), format!("{LOCAL_RANK_VARIABLE}={index}")])?;
         let directory = Path::new(set.context.directory.as_deref().unwrap_or_default());
         let program = find_in_search_path(set, directory).unwrap_or_else(|| set.program.clone().into());
+        let wrapper = share.wrappers.iter().find(|wrapper| (wrapper.first..=wrapper.last).contains(&rank));
+        let arguments = match wrapper {
+            Some(wrapper) => [&wrapper.command[..], &[for_wrapper(&program, directory)], &set.arguments[1..]].concat(),
+            None => set.arguments.clone(),
+        };
+        let (program, called) = match wrapper {
+            Some(_) => (PathBuf::from(&arguments[0]), &arguments[0]),
+            None => (program, &set.program),
+        };
         let name = program.as_os_str().as_bytes();
         let directories = c_strings(set.context.directory.iter().map(|path| path.as_bytes()))?;
         let programs = c_strings([name, &[b"./", name].concat()])?;
+        let standard = [(input, 0), (output, 1), (error, 2)];
+        let sockets = [(pmi.as_raw_fd(), pmi_fd), (control.as_raw_fd(), control_fd)];
         let plan = Plan {
             program: &programs[0],
-            arguments: &c_strings(set.arguments.iter().map(|argument| argument.as_bytes()))?,
+            arguments: &c_strings(arguments.iter().map(|argument| argument.as_bytes()))?,
             directory: directories.first().map(CString::as_c_str),
             environment: [environment, &own_environment],
-            descriptors: &[
-                (input, 0),
-                (output, 1),
-                (error, 2),
-                (pmi.as_raw_fd(), pmi_fd),
-                (control.as_raw_fd(), control_fd),
-            ],
+            descriptors: &[&standard[..], &sockets, profile.as_slice()].concat(),
             cpus: cpu_sets.get(index),
             file_limit,
             signals: &host.signals,
@@ -118,10 +128,15 @@ pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
         let is_bare = !name.contains(&b'/') && directory.join(&program).is_file();
         let pid = spawn(&plan)
             .or_else(|error| if is_bare { spawn(&Plan { program: &programs[1], ..plan }) } else { Err(error) })
-            .map_err(|error| StartError::Program(set.program.clone(), error))?;
+            .map_err(|error| StartError::Program(called.clone(), error))?;
         host.add(pid, link);
     }
     Ok(input::copy_to(input_pipes)?)
+}
+
+/// A wrapper may search only `PATH` for a bare name.
+fn for_wrapper(program: &Path, directory: &Path) -> OsString {
+    if directory.join(program).is_file() { Path::new(".").join(program).into() } else { program.into() }
 }
 
 /// The result is relative to `directory`, where the image starts.
@@ -148,10 +163,9 @@ fn c_strings(texts: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> io::Result<
 }
 
 /// Returns the inherited limit, which is the one that images get.
-fn raise_file_limit(images: usize, input_to_all: bool) -> Result<libc::rlimit, StartError> {
+fn raise_file_limit(images: usize, extra_per_image: usize) -> Result<libc::rlimit, StartError> {
     let inherited = sys::raise_file_limit()?;
-    let (needed, limit) =
-        (images * (FILES_PER_IMAGE + usize::from(input_to_all)) + FILES_OF_LAUNCHER, inherited.rlim_max);
+    let (needed, limit) = (images * (FILES_PER_IMAGE + extra_per_image) + FILES_OF_LAUNCHER, inherited.rlim_max);
     if needed as libc::rlim_t > limit {
         return Err(StartError::FileLimit { images, needed, limit });
     }

@@ -3,6 +3,7 @@
 //! As in Intel's and MPICH's `mpiexec`, an option takes one dash or two, and its value follows a space or `=`.
 
 mod config;
+mod inspection;
 mod resolve;
 mod table;
 

@@ -52,6 +52,10 @@ fn own_path() -> Result<PathBuf, String> {
     std::env::current_exe().map_err(|error| format!("cannot find my own location: {}", sys::reason(&error)))
 }
 
+pub fn library_folder() -> Result<PathBuf, String> {
+    Ok(own_path()?.ancestors().nth(2).unwrap_or("/".as_ref()).join("lib"))
+}
+
 impl Parser {
     pub(super) fn finish(mut self, defaults: &Defaults) -> Result<Job, String> {
         if let ([(set, _)], Some((images, source))) = (&mut self.sets[..], defaults.images)
@@ -69,6 +73,7 @@ impl Parser {
             self.global.environment.push((VERBOSE_VARIABLES[0].into(), "1".into()));
         }
         self.place(defaults)?;
+        self.prepare_inspection()?;
         if self.uses_mpi_library {
             self.put_mpi_library_first()?;
         }
@@ -84,18 +89,12 @@ impl Parser {
     }
 
     fn put_mpi_library_first(&mut self) -> Result<(), String> {
-        let folder = own_path()?.ancestors().nth(2).unwrap_or("/".as_ref()).join("lib/caf-mpi");
+        let folder = library_folder()?.join("caf-mpi");
         if !folder.is_dir() {
             return Err(format!("the MPI library is not installed in {folder:?}"));
         }
         for set in &mut self.job.sets {
-            let variables = &mut set.context.environment;
-            let given = variables.iter().rfind(|(name, _)| name == LIBRARIES_VARIABLE).map(|(_, value)| value.clone());
-            let mut folders = folder.clone().into_os_string();
-            if let Some(rest) = given.or(std::env::var_os(LIBRARIES_VARIABLE)).filter(|rest| !rest.is_empty()) {
-                folders.extend([":".into(), rest]);
-            }
-            variables.push((LIBRARIES_VARIABLE.into(), folders));
+            set.context.prepend(LIBRARIES_VARIABLE, folder.clone().into());
         }
         Ok(())
     }

@@ -203,6 +203,37 @@ pub const OPTIONS: &[Entry] = &[
         help: "End the job when an image is killed (the default).",
     },
     Entry {
+        names: &["--profile"],
+        action: Action::Flag(|parser| _ = parser.job.profile.get_or_insert_default()),
+        help: "Say where the time went, and write the page caf-profile.html.",
+    },
+    Entry {
+        names: &["--profile-page"],
+        action: Action::Value("FILE", |parser, path| {
+            parser.job.profile.get_or_insert_default().page = path.into();
+            Ok(())
+        }),
+        help: "Profile, and write the page to FILE.",
+    },
+    Entry {
+        names: &["--profile-trace"],
+        action: Action::Value("FILE", |parser, path| {
+            parser.job.profile.get_or_insert_default().trace = Some(path.into());
+            Ok(())
+        }),
+        help: "Profile, and also write a trace for Perfetto to FILE.",
+    },
+    Entry {
+        names: &["--under"],
+        action: Action::Value("IMAGES:COMMAND", Parser::run_under),
+        help: "Run some images under a command, as in --under '2,4-5:valgrind -q'.",
+    },
+    Entry {
+        names: &["--gdb"],
+        action: Action::Value("IMAGE", Parser::run_under_gdb),
+        help: "Run one image under gdb, and give it the standard input.",
+    },
+    Entry {
         names: &["--oversubscribe", "--allow-run-as-root"],
         action: Action::Flag(|_| {}),
         help: "No effect: both are always allowed.",

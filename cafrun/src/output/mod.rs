@@ -10,7 +10,8 @@ use sink::Sink;
 use std::io;
 use std::time::Instant;
 
-/// One stream of one image. Stream 0 is standard output, and the last is standard error.
+/// One stream of one image. Stream 0 is standard output, the next is standard error unless the two are one, and
+/// a last one may carry a profile.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Source {
     pub rank: Rank,
@@ -29,19 +30,24 @@ pub trait Outlet {
 
 pub struct Output {
     streams: Vec<(Merger, Sink)>,
+    /// What each image has sent of its profile. It is empty if the job is not profiled.
+    pub profiles: Vec<Vec<u8>>,
 }
 
 impl Output {
     /// If both streams lead to one place, such as a terminal, they are one stream from the images on. Their lines
     /// then cannot mix, and keep their order.
-    pub fn new(images: usize, label: bool) -> Self {
+    pub fn new(images: usize, label: bool, is_profiled: bool) -> Self {
         let mut sinks = vec![Sink::new(libc::STDOUT_FILENO), Sink::new(libc::STDERR_FILENO)];
         sinks.dedup_by(|a, b| a.is_same_file(b));
-        Self { streams: sinks.into_iter().map(|sink| (Merger::new(images, label), sink)).collect() }
+        Self {
+            streams: sinks.into_iter().map(|sink| (Merger::new(images, label), sink)).collect(),
+            profiles: vec![Vec::new(); if is_profiled { images } else { 0 }],
+        }
     }
 
     pub fn streams(&self) -> usize {
-        self.streams.len()
+        self.streams.len() + usize::from(!self.profiles.is_empty())
     }
 
     /// Adds a line of the launcher's own to standard error.
@@ -74,15 +80,20 @@ impl Output {
 
 impl Outlet for Output {
     fn accepts(&self, source: Source) -> bool {
-        self.streams[source.stream].0.accepts(source.rank)
+        self.streams.get(source.stream).is_none_or(|(merger, _)| merger.accepts(source.rank))
     }
 
     fn push(&mut self, source: Source, bytes: &[u8], now: Instant) {
-        self.streams[source.stream].0.push(source.rank, bytes, now);
+        match self.streams.get_mut(source.stream) {
+            Some((merger, _)) => merger.push(source.rank, bytes, now),
+            None => self.profiles[source.rank].extend_from_slice(bytes),
+        }
     }
 
     fn close(&mut self, source: Source, now: Instant) {
-        self.streams[source.stream].0.close(source.rank, now);
+        if let Some((merger, _)) = self.streams.get_mut(source.stream) {
+            merger.close(source.rank, now);
+        }
     }
 
     fn interests(&self) -> Option<[Interest; 3]> {

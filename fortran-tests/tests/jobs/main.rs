@@ -9,6 +9,7 @@ mod mpi_clients;
 mod network;
 mod ordinary;
 mod reports;
+mod profile;
 mod resources;
 mod starting;
 

@@ -1,0 +1,203 @@
+//! The totals of one image. Times are in ticks of the processor's counter until the record is made.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
+use cafrun::profile::record::{Flow, Line, Record, Span, TRACED_CALLS};
+
+use crate::call::{Entry, Kind, ticks};
+use crate::passes::{self, PASSES, Pass, Table};
+use crate::sizes::Size;
+use crate::timeline::Timeline;
+
+/// About 100 ns. A call that reaches the network takes far longer, and so is always timed.
+const QUICK_TICKS: u64 = 300;
+/// A place earns one untimed call for this many that it has made, so rare calls are all timed.
+const CALLS_PER_ADMISSION: u64 = 16;
+const LONGEST_PASS: u64 = 1000;
+
+pub struct Call {
+    pub entry: &'static Entry,
+    pub caller: usize,
+    pub start: u64,
+    pub end: u64,
+    pub size: Size,
+    /// The images of the initial team that the data leaves and reaches.
+    pub flow: Option<(u32, u32)>,
+    /// The one other image, as the program has named it.
+    pub partner: Option<i32>,
+}
+
+struct Site {
+    entry: &'static Entry,
+    caller: usize,
+    calls: u64,
+    bytes: u64,
+    ticks: u64,
+}
+
+/// What each call that a pass admits stands for.
+struct Terms {
+    site: usize,
+    flow: Option<(u32, u32)>,
+    bytes: u64,
+    ticks: u64,
+    issued_at: u64,
+    calls: u32,
+}
+
+struct Ledger {
+    table: &'static Table,
+    terms: Vec<Option<Terms>>,
+    is_leased: bool,
+}
+
+/// Keys are addresses and image numbers, which need no defence and must hash in a nanosecond.
+#[derive(Default)]
+struct WordHasher(u64);
+
+impl Hasher for WordHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    fn write_u64(&mut self, word: u64) {
+        self.0 = (self.0 ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+type Map<T> = HashMap<u64, T, BuildHasherDefault<WordHasher>>;
+
+pub struct Recorder {
+    origin: u64,
+    /// What timing adds to a call.
+    clock_ticks: u64,
+    sites: Vec<Site>,
+    site_of_caller: Map<usize>,
+    flows: Map<Flow>,
+    timeline: Timeline,
+    trace: Option<Vec<Span>>,
+    ledgers: Vec<Ledger>,
+}
+
+impl Recorder {
+    pub fn new(is_traced: bool) -> Self {
+        let clock_ticks = (0..100).map(|_| ticks().abs_diff(ticks())).min().unwrap_or(0);
+        Self {
+            origin: ticks(),
+            clock_ticks,
+            sites: Vec::new(),
+            site_of_caller: Map::default(),
+            flows: Map::default(),
+            timeline: Timeline::new(),
+            trace: is_traced.then(Vec::new),
+            ledgers: Vec::new(),
+        }
+    }
+
+    pub fn record(&mut self, call: &Call) {
+        let &Call { entry, caller, flow, .. } = call;
+        let site = *self.site_of_caller.entry(caller as u64).or_insert_with(|| {
+            self.sites.push(Site { entry, caller, calls: 0, bytes: 0, ticks: 0 });
+            self.sites.len() - 1
+        });
+        let start = call.start.saturating_sub(self.origin);
+        let ticks = call.end.saturating_sub(call.start + self.clock_ticks);
+        let terms = Terms { site, flow, bytes: call.size.bytes(), ticks, issued_at: start, calls: 1 };
+        self.count(&terms, 1);
+        if let Some(trace) = self.trace.as_mut().filter(|trace| trace.len() < TRACED_CALLS) {
+            trace.push(Span { line: site, start, length: ticks });
+        }
+        if entry.kind == Kind::SwitchTeam {
+            self.settle_all();
+        }
+        let calls = (self.sites[site].calls / CALLS_PER_ADMISSION).min(LONGEST_PASS) as u32;
+        if let (Size::Fixed(_), Some(image), 1.., ..QUICK_TICKS) = (call.size, call.partner, calls, ticks)
+            && let Some(ledger) = passes::own_table(|| self.lease_table())
+        {
+            let place = Pass::place(caller, image);
+            self.settle(ledger, place);
+            self.ledgers[ledger].table[place].issue(caller, image, calls);
+            self.ledgers[ledger].terms[place] = Some(Terms { calls, ..terms });
+        }
+    }
+
+    fn count(&mut self, terms: &Terms, calls: u64) {
+        let (site, bytes, ticks) = (&mut self.sites[terms.site], terms.bytes.wrapping_mul(calls), terms.ticks * calls);
+        site.calls += calls;
+        site.bytes = site.bytes.wrapping_add(bytes);
+        site.ticks += ticks;
+        self.timeline.add(terms.issued_at, ticks, site.entry.kind != Kind::Transfer);
+        if let Some((from, to)) = terms.flow {
+            let key = u64::from(from) << 32 | u64::from(to);
+            let flow = self.flows.entry(key).or_insert(Flow { from, to, calls: 0, bytes: 0 });
+            flow.calls += calls;
+            flow.bytes = flow.bytes.wrapping_add(bytes);
+        }
+    }
+
+    fn settle(&mut self, ledger: usize, place: usize) {
+        if let Some(terms) = self.ledgers[ledger].terms[place].take() {
+            let left = self.ledgers[ledger].table[place].revoke();
+            self.count(&terms, terms.calls.saturating_sub(left).into());
+        }
+    }
+
+    fn settle_all(&mut self) {
+        (0..self.ledgers.len()).for_each(|ledger| (0..PASSES).for_each(|place| self.settle(ledger, place)));
+    }
+
+    fn lease_table(&mut self) -> (usize, &'static Table) {
+        let number = self.ledgers.iter().position(|ledger| !ledger.is_leased).unwrap_or_else(|| {
+            let table = Box::leak(Box::new(std::array::from_fn(|_| Pass::default())));
+            self.ledgers.push(Ledger { table, terms: (0..PASSES).map(|_| None).collect(), is_leased: false });
+            self.ledgers.len() - 1
+        });
+        self.ledgers[number].is_leased = true;
+        (number, self.ledgers[number].table)
+    }
+
+    pub fn release_table(&mut self, number: usize) {
+        self.ledgers[number].is_leased = false;
+    }
+
+    /// `elapsed` is the time since the start in nanoseconds, which gives the length of a tick.
+    pub fn finish(&mut self, elapsed: u64) -> Record {
+        let end = ticks().saturating_sub(self.origin).max(1);
+        let nanoseconds = |ticks: u64| (u128::from(ticks) * u128::from(elapsed) / u128::from(end)) as u64;
+        self.settle_all();
+        let line = |site: &Site| {
+            let (place, procedure) = locate(site.caller);
+            let (statement, is_wait) = (site.entry.statement.into(), site.entry.kind != Kind::Transfer);
+            let Site { calls, bytes, .. } = *site;
+            Line { place, procedure, statement, is_wait, calls, bytes, time: nanoseconds(site.ticks) }
+        };
+        let span = |span: Span| Span { start: nanoseconds(span.start), length: nanoseconds(span.length), ..span };
+        let (width, buckets) = self.timeline.until(end);
+        Record {
+            elapsed,
+            lines: self.sites.iter().map(line).collect(),
+            flows: self.flows.drain().map(|(_, flow)| flow).collect(),
+            bucket_width: nanoseconds(width).max(1),
+            buckets: buckets.iter().map(|&[moving, waiting]| (nanoseconds(moving), nanoseconds(waiting))).collect(),
+            trace: self.trace.take().into_iter().flatten().map(span).collect(),
+        }
+    }
+}
+
+/// The `file:line` of a call, or else its procedure's name, and that name.
+fn locate(caller: usize) -> (String, String) {
+    let mut found = None;
+    // It looks just before the address, and gives the innermost of inlined procedures first.
+    backtrace::resolve(caller as *mut _, |symbol| {
+        let procedure = symbol.name().map_or("?".into(), |name| name.to_string());
+        let file = symbol.filename().and_then(|path| path.file_name());
+        let place = file.zip(symbol.lineno()).map(|(file, line)| format!("{}:{line}", file.display()));
+        found.get_or_insert((place.unwrap_or_else(|| procedure.clone()), procedure));
+    });
+    found.unwrap_or_else(|| ("?".into(), "?".into()))
+}
