@@ -39,6 +39,6 @@ program profiled
   end team
   if (me == 1) call execute_command_line('echo "preloaded: [$LD_PRELOAD]"')
   if (me == 2 .and. ending == 'error') error stop 3
-  if (me == 2 .and. ending == 'crash') call abort()
+  if (me == 4 .and. ending == 'crash') call abort()
   sync all
 end program

@@ -7,8 +7,9 @@ use crate::shell;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-/// Runs the program at once, and stays at the prompt unless it has exited.
-const GDB: [&str; 9] = [
+/// Runs the program at once, and stays at the prompt unless it has exited. Without a process gdb cannot choose
+/// between strings, so a `#` turns its `quit` into a comment.
+const GDB: [&str; 11] = [
     "gdb",
     "-q",
     "-ex",
@@ -16,7 +17,9 @@ const GDB: [&str; 9] = [
     "-ex",
     "run",
     "-ex",
-    r#"eval "%s", $_isvoid($_exitcode) ? "backtrace" : "quit $_exitcode""#,
+    r#"with language c -- eval "%cquit $_exitcode", $_isvoid($_exitcode) ? '#' : ' '"#,
+    "-ex",
+    "backtrace",
     "--args",
 ];
 

@@ -8,8 +8,8 @@ mod mpi;
 mod mpi_clients;
 mod network;
 mod ordinary;
-mod reports;
 mod profile;
+mod reports;
 mod resources;
 mod starting;
 

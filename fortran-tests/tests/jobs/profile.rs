@@ -111,13 +111,14 @@ fn gdb_stops_at_a_crash_and_reads_the_input() {
         return;
     }
     let program = build(&system_compiler());
-    run(&mut launch(&program, Layout::OneHost, &["--gdb", "2"])).expect_status(0);
+    let outcome = run(&mut launch(&program, Layout::OneHost, &["--gdb", "2"]));
+    outcome.expect_status(0).expect(!outcome.output.contains("(gdb) "), "no prompt after a normal exit");
     for layout in [Layout::OneHost, Layout::Mixed] {
         let (input, mut keyboard) = std::io::pipe().unwrap();
-        let job = Job::with_input(launch(&program, layout, &["--gdb", "2"]).arg("crash"), input);
+        let job = Job::with_input(launch(&program, layout, &["--gdb", "4"]).arg("crash"), input);
         fortran_tests::eventually("gdb's prompt", || job.output().contains("(gdb) "));
         keyboard.write_all(b"print 6 * 7\nquit 9\n").unwrap();
-        job.finish().expect_status(9).expect_text("SIGABRT").expect_text("= 42");
+        job.finish().expect_status(9).expect_text("SIGABRT").expect_text("in profiled").expect_text("= 42");
     }
 }
 
