@@ -23,6 +23,7 @@ fn start() -> io::Result<&'static World> {
     if launch.is_none() {
         cafrun::start_self();
     }
+    let programs_threads: Vec<_> = mpi_core::threads().collect();
     let world = World::join(launch)?;
     if world.size() > 1 && settings::HEAP.get()? == "shared" {
         malloc::redirect();
@@ -31,7 +32,7 @@ fn start() -> io::Result<&'static World> {
         // SAFETY: the function lasts as long as the process. It runs after the handler below.
         unsafe { libc::atexit(report_traffic) };
     }
-    crate::report::observe(world);
+    crate::report::observe(world, &programs_threads);
     world.stop_at_exit();
     Ok(world)
 }

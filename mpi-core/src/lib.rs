@@ -56,7 +56,7 @@ mod world;
 pub use bootstrap::{Launch, host_name};
 pub use collective::{Operation, Reduction, Signature};
 pub use communicator::Communicator;
-pub use deadlock::{Awaited, Observer};
+pub use deadlock::{Awaited, Observer, threads::all as threads};
 pub use ending::State;
 pub use error::{Error, Result};
 pub use lock::{Locked, Unlocked};

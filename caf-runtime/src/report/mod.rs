@@ -7,11 +7,12 @@ mod status;
 
 use mpi_core::{Observer, World};
 
-pub fn observe(world: &'static World) {
-    world.observe_waits(Observer {
+pub fn observe(world: &'static World, programs_threads: &[i32]) {
+    let observer = Observer {
         trace: place::trace,
         describe: deadlock::describe,
         report: deadlock::report,
         show_status: status::show,
-    });
+    };
+    world.observe_waits(observer, programs_threads);
 }

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use fortran_tests::{Job, Layout, eventually, run, system_compiler};
+use fortran_tests::{Job, Layout, Program, eventually, run, system_compiler};
 
 use crate::build;
 
@@ -42,4 +42,9 @@ fn one_image_and_a_job_under_another_launcher_can_deadlock_too() {
     let program = system_compiler().build("fortran-tests/programs/error/no_deadlock.f90", &["-fopenmp", "-DFORGET"]);
     run(&mut program.on(1)).expect_status(1).expect_text("deadlock");
     run(std::process::Command::new("mpiexec.mpich").args(["-n", "3"]).arg(&program.path)).expect_text("deadlock");
+}
+
+#[test]
+fn a_thread_that_is_older_than_the_runtime_can_still_act() {
+    run(&mut Program::from_c("fortran-tests/jobs/early_thread.c", &["-lcaf_runtime", "-pthread"]).on(2)).expect_ok();
 }

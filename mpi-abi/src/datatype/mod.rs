@@ -14,7 +14,7 @@ use mpi_core::mpi::datatype::{Data, Datatype};
 use mpi_core::mpi::{Class, Error, Result};
 
 use crate::attributes;
-use crate::export::{self, Out, RawStatus, functions};
+use crate::export::{self, Out, RawStatus, functions, plain_functions};
 use crate::handle::{Handle, Table, UNDEFINED};
 
 const NULL: Handle = 0x0c00_0000;
@@ -202,14 +202,11 @@ functions! {
     }
 }
 
-/// These give an address, not an error code.
-macro_rules! address_arithmetic {
-    ($($name:ident $method:ident),*) => {$(
-        #[unsafe(no_mangle)]
-        extern "C" fn $name(first: isize, second: isize) -> isize {
-            first.$method(second)
-        }
-    )*};
+plain_functions! {
+    fn Aint_add(base: isize, displacement: isize) -> isize {
+        base.wrapping_add(displacement)
+    }
+    fn Aint_diff(first: isize, second: isize) -> isize {
+        first.wrapping_sub(second)
+    }
 }
-address_arithmetic!(MPI_Aint_add wrapping_add, PMPI_Aint_add wrapping_add);
-address_arithmetic!(MPI_Aint_diff wrapping_sub, PMPI_Aint_diff wrapping_sub);

@@ -4,7 +4,7 @@
 //! probes all in three rounds. If the first two agree, and every letter sent has been received, there was a moment when
 //! nothing could change (Mattern, 1987). The third shows that each stuck thread has checked its condition since then.
 
-mod threads;
+pub mod threads;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -134,13 +134,9 @@ impl Detector {
 }
 
 impl World {
-    /// Turns detection on. The threads that exist now are taken to be the runtime's, apart from the caller.
-    pub fn observe_waits(&'static self, observer: Observer) {
-        let helpers = if self.size() > 1 {
-            threads::all().filter(|&thread| thread != threads::own()).collect()
-        } else {
-            Vec::new()
-        };
+    /// Turns detection on. Threads that are not among `programs` but exist now are the runtime's or its libraries'.
+    pub fn observe_waits(&'static self, observer: Observer, programs: &[i32]) {
+        let helpers = threads::all().filter(|thread| !programs.contains(thread)).collect();
         self.detector.observer.get_or_init(|| (self, observer, helpers));
     }
 

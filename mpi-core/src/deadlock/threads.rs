@@ -6,6 +6,7 @@ pub fn own() -> i32 {
     rustix::thread::gettid().as_raw_nonzero().get()
 }
 
+/// The numbers of this process's threads.
 pub fn all() -> impl Iterator<Item = i32> {
     fs::read_dir("/proc/self/task")
         .into_iter()
