@@ -102,5 +102,6 @@ unsafe extern "C" fn for_rtl_ICAF_STOPPED_IMAGES(images: *mut c_int, team: Handl
 #[unsafe(no_mangle)]
 extern "C" fn caf_initial_image(image: c_int) -> c_int {
     let team = team::current();
-    team::current_member(if image == 0 { team.this_image() } else { Image(image) }).map_or(0, |rank| crate::error::image_number(rank) as c_int)
+    team::current_member(if image == 0 { team.this_image() } else { Image(image) })
+        .map_or(0, |rank| crate::error::image_number(rank) as c_int)
 }

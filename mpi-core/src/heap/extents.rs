@@ -71,6 +71,12 @@ impl Extents {
         warm.chain(self.runs()).find(|range| range.len() >= bytes).map(|range| range.start)
     }
 
+    pub fn is_warm(&self, range: Range<usize>) -> bool {
+        let place = self.all().partition_point(|extent| extent.end <= range.start);
+        let holds = |extent: &Extent| extent.start <= range.start && range.len() <= extent.end - range.start;
+        self.all().get(place).is_some_and(|extent| extent.warm_since.is_some() && holds(extent))
+    }
+
     /// Removes a range that is wholly free.
     pub fn claim(&mut self, range: Range<usize>) -> Claim {
         let first = self.all().partition_point(|extent| extent.end <= range.start);

@@ -3,6 +3,7 @@
 //! Freed pages stay warm for a moment and up to a limit, so that a loop's temporaries are not faulted in each time.
 //! The limit rises when pages are wanted back just after it forced them out.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
@@ -28,6 +29,11 @@ const LARGEST_CLEARED: usize = 32 << 20;
 
 static PAGES: Mutex<Option<Pages>> = Mutex::new(None);
 static TAKEN_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// Where this thread last freed a block. Those pages are in its own core's cache, and any others in another's.
+    static LAST_FREED: Cell<usize> = const { Cell::new(0) };
+}
 
 pub struct Pages {
     pub slice: &'static Slice,
@@ -56,7 +62,8 @@ pub fn taken_bytes() -> usize {
 pub fn take(bytes: usize, zeroed: bool) -> Option<Range<usize>> {
     let mut guard = lock();
     let pages = Pages::get_or_create(&mut guard)?;
-    let start = pages.free.find(bytes)?;
+    let own = LAST_FREED.get();
+    let start = if pages.free.is_warm(own..own.saturating_add(bytes)) { own } else { pages.free.find(bytes)? };
     let range = start..start + bytes;
     let first = pages.chunks.touching(&(start..start + 1));
     pages.chunks.change(first.clone(), FIRST, 0);
@@ -96,6 +103,7 @@ fn range_of(block: Block) -> Range<usize> {
 
 pub fn release(block: Block) {
     block.mark_free();
+    LAST_FREED.set(range_of(block).start);
     give_back(range_of(block));
 }
 
