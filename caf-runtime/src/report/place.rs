@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 const DEPTH: usize = 64;
 /// The symbols of the runtime, where it is linked into the program, and of the compiler's accessors.
-const NOT_THE_PROGRAM: [&str; 7] =
-    ["_ZN", "_R", "_gfortran_", "for_rtl_ICAF_", "caf_call_", "_caf_accessor", "__wrap_"];
+const NOT_THE_PROGRAM: [&str; 8] =
+    ["_start", "_ZN", "_R", "_gfortran_", "for_rtl_ICAF_", "caf_call_", "_caf_accessor", "__wrap_"];
 const SYSTEM_LIBRARIES: [&str; 7] =
     ["libc.so", "libm.so", "libgfortran.", "libgomp.", "libgcc_s.", "libcaf_", "linux-vdso"];
 
