@@ -159,8 +159,9 @@ unsafe fn receive_claimed(data: Data, message: Out<Handle>) -> Result<Status> {
 
 functions! {
     fn Recv(buffer: usize, count: c_int, datatype: Handle, source: c_int, tag: c_int, comm: Handle, status: *mut RawStatus) on comm {
-        let plan = Plan::new(data(buffer, count, datatype), source, tag, comm, Mode::Receive)?;
-        plan.start()?.wait().map(|outcome| RawStatus::set(status, outcome))
+        // The plan is dropped before the wait, where that delays nothing.
+        let request = Plan::new(data(buffer, count, datatype), source, tag, comm, Mode::Receive)?.start()?;
+        request.wait().map(|outcome| RawStatus::set(status, outcome))
     }
     fn Sendrecv(
         from: usize, from_count: c_int, from_type: Handle, destination: c_int, from_tag: c_int,
