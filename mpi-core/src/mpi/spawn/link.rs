@@ -20,6 +20,8 @@ use crate::mpi::{Class, Error, Process, Result, deliver, world};
 use crate::service::without_signals;
 
 const GREETING_TIME: Duration = Duration::from_secs(20);
+/// A failed job's connections close before its launcher exits. This lets its status end our job, and not the symptom.
+const NEWS_TIME: Duration = Duration::from_secs(3);
 /// The pause after a failed `accept`, which would fail again at once if descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
 /// The ticket of a connection that carries messages. Any other is that of a new job.
@@ -170,6 +172,10 @@ pub fn send(to: Process, parts: &[&[u8]]) -> Result<()> {
         }
         write_frame(&outgoing[&to], parts)
     };
-    attempt()
-        .map_err(|error| Error::new(Class::Other, format_args!("cannot reach {} of another job: {error}", to.rank)))
+    let Err(error) = attempt() else { return Ok(()) };
+    drop(outgoing);
+    if error.raw_os_error().is_some() {
+        thread::sleep(NEWS_TIME);
+    }
+    Err(Error::new(Class::Other, format_args!("cannot reach {} of another job: {error}", to.rank)))
 }
