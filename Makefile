@@ -1,5 +1,6 @@
 # make                        the release build
 # make install PREFIX=DIR     installs it; DESTDIR is honoured
+# make package                a tarball and a .deb, in target/package
 # make run                    runs the heat solver on all cores
 # make test                   all tests; CAF_TEST_COMPILERS lists the compilers to test with
 # make lint                   formatting and linters
@@ -12,27 +13,32 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
 
-release := $(CARGO_TARGET_DIR)/release
 stage := $(CARGO_TARGET_DIR)/stage
-mpi := $(DESTDIR)$(PREFIX)/lib/caf-mpi
-headers := $(wildcard include/*)
 
-.PHONY: build install stage run test lint bench clean toolchain
+# Paths reach the recipes as variables, so that the shell does not read them as code.
+export CAF_BUILD = $(CARGO_TARGET_DIR)/release
+export CAF_TREE = $(DESTDIR)$(PREFIX)
 
+.PHONY: build install package tarball deb stage run test lint bench clean toolchain
+
+# The default feature would build the libraries a second time, for `cargo install`. The link is for programs that are
+# linked against the build directory, since they ask for the soname.
 build:
-	$(CARGO) build --release --locked -p caf-runtime -p caf-profile -p cafrun -p mpi-abi
+	$(CARGO) build --release --locked --no-default-features -p caf-runtime -p caf-profile -p cafrun -p mpi-abi
+	@[ -L "$$CAF_BUILD/libcaf_runtime.so.1" ] || ln -sf libcaf_runtime.so "$$CAF_BUILD/libcaf_runtime.so.1"
 
 # Under sudo, cargo is seldom on the path and would leave root's files in the build tree.
-install: $(if $(SUDO_USER),$(if $(wildcard $(release)/cafrun),,build),build)
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" "$(release)/caf" "$(release)/cafrun"
-	install -D -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.so" "$(release)/libcaf_profile.so"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" "$(release)/libcaf_runtime.a"
-	$(if $(headers),install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(headers))
-	install -D "$(release)/libmpi.so" "$(mpi)/libmpi.so.12"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/caf-mpi" mpi-abi/include/mpi.h
-	install -d "$(mpi)/bin"
-	for name in libmpi.so libmpich.so.12; do ln -sf libmpi.so.12 "$(mpi)/$$name"; done
-	for name in mpiexec mpiexec.hydra; do ln -sf ../../../bin/cafrun "$(mpi)/bin/$$name"; done
+install: $(if $(SUDO_USER),$(if $(wildcard $(CAF_BUILD)/cafrun),,build),build)
+	packaging/install "$$CAF_BUILD" "$$CAF_TREE"
+
+package: tarball deb
+
+tarball: build
+	packaging/tarball "$$CAF_BUILD" "$$CARGO_TARGET_DIR/package"
+
+deb: build
+	@scripts/require dpkg-shlibdeps:dpkg-dev
+	packaging/deb "$$CAF_BUILD" "$$CARGO_TARGET_DIR/package"
 
 toolchain:
 	@scripts/require cc:gcc gfortran
@@ -47,7 +53,8 @@ run: stage
 # The loom models need another build of everything, so they get a directory of their own.
 test: toolchain
 	@scripts/require valgrind fi_info:libfabric-bin /usr/include/rdma/fabric.h:libfabric-dev pgrep:procps ip:iproute2 /usr/share/doc/python3-venv:python3-venv \
-	  mpiexec.mpich:mpich /usr/include/x86_64-linux-gnu/mpich:libmpich-dev mpiexec.openmpi:openmpi-bin /usr/lib/x86_64-linux-gnu/openmpi/include:libopenmpi-dev
+	  mpiexec.mpich:mpich /usr/include/x86_64-linux-gnu/mpich:libmpich-dev mpiexec.openmpi:openmpi-bin /usr/lib/x86_64-linux-gnu/openmpi/include:libopenmpi-dev \
+	  git cmake pkg-config dpkg-shlibdeps:dpkg-dev
 	$(CARGO) test --workspace --locked
 	RUSTFLAGS="--cfg loom" $(CARGO) test --locked -p mpi-core --lib --target-dir "$(CARGO_TARGET_DIR)/loom" loom
 

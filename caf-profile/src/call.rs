@@ -73,7 +73,7 @@ pub fn look_up(symbol: &CStr) -> usize {
     unsafe {
         let mut function = libc::dlsym(libc::RTLD_NEXT, symbol.as_ptr());
         if function.is_null() {
-            let runtime = libc::dlopen(c"libcaf_runtime.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let runtime = libc::dlopen(c"libcaf_runtime.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
             assert!(!runtime.is_null(), "only programs that use libcaf_runtime.so can be profiled");
             function = libc::dlsym(runtime, symbol.as_ptr());
         }

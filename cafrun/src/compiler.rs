@@ -1,13 +1,14 @@
-//! The command that `caf` runs.
+//! The command that `caf` runs. The files in `packaging` give other build systems the same flags, as a test checks.
 
 use crate::built_in::Note;
-use crate::{shell, sys};
+use crate::{installation, shell, sys};
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
 use std::process::Command;
 
+pub const STATIC_OPTION: &str = "-static-libcaf";
 const VARIABLE: &str = "CAF_FC";
+const MODULES: &str = "include/caf-fortran";
 const OLDEST_GFORTRAN: u32 = 11;
 const STOP_BEFORE_LINKING: &[&str] = &["-c", "-E", "-S", "-fsyntax-only", "-M", "-MM"];
 /// Options whose value may be the next word, which is then neither an input nor an option of the driver.
@@ -96,30 +97,39 @@ impl Compiler {
         // CO_REDUCE reads a derived type's members from the debug information. A later -g0 still wins.
         // The runtime reports a crash once, where libgfortran would do so for every image.
         command.args(["-fcoarray=lib", "-g", "-fno-backtrace"]);
-        let major = if stage == Stage::Query { None } else { Some(self.major_version()?) };
-        let Some(major) = major.filter(|_| stage == Stage::Link) else {
-            match note {
-                // Given a file, the assembler would not read a pipe. Link-time optimisation would drop its output.
-                Some(note) => command.args(arguments.iter().filter(|word| *word != "-pipe")).args([
-                    "-fno-lto",
-                    "-Xassembler",
-                    &note.path(),
-                ]),
-                None => command.args(arguments),
-            };
+        let is_static = arguments.iter().any(|word| word == STATIC_OPTION);
+        // Given a file, the assembler would not read a pipe.
+        let assembles_note = note.is_some() && stage == Stage::Compile;
+        let passed = arguments.iter().filter(|word| *word != STATIC_OPTION && !(assembles_note && *word == "-pipe"));
+        if stage == Stage::Query {
+            command.args(passed);
             return Ok(command);
-        };
-        let executable = std::env::current_exe().map_err(|error| format!("cannot find my own location: {error}"))?;
-        let library = executable.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib");
-        let with_library = |option: &str| OsString::from_iter([option.as_ref(), library.as_os_str()]);
-        // The directory goes first, so that no other copy is found. Unlike -Wl, -Xlinker does not split at commas.
-        command.args([with_library("-L"), "-Xlinker".into(), with_library("-rpath=")]);
-        command.args(arguments);
+        }
+        let (major, prefix) = (self.major_version()?, installation::prefix()?);
+        let with_path =
+            |option: &str, path: &str| OsString::from_iter([option.as_ref(), prefix.join(path).as_os_str()]);
+        if stage == Stage::Link && !is_static {
+            // The directory goes first, so that no other copy is found. Unlike -Wl, -Xlinker does not split at commas.
+            command.args([with_path("-L", "lib"), "-Xlinker".into(), with_path("-rpath=", "lib")]);
+        }
+        // The user's own modules come before ours. A folder that is missing would draw a warning.
+        command.args(passed).args(prefix.join(MODULES).is_dir().then(|| with_path("-I", MODULES)));
+        if stage == Stage::Compile {
+            // Link-time optimisation would drop the assembler's output.
+            command.args(note.iter().flat_map(|note| ["-fno-lto".into(), "-Xassembler".into(), note.path()]));
+            return Ok(command);
+        }
         if let Some(note) = note {
             // It comes last, and so overrides the notes of the objects.
             command.args(["-x", "assembler", &note.path(), "-x", "none"]);
         }
-        command.arg("-lcaf_runtime").arg(format!("-Wl,--defsym=caf_gfortran_major={major}"));
+        if is_static {
+            // An earlier -x would make the archive a source. Before glibc 2.34, the last three are not part of libc.
+            command.arg("-Xlinker").arg(prefix.join("lib/libcaf_runtime.a")).args(["-lpthread", "-ldl", "-lrt"]);
+        } else {
+            command.arg("-lcaf_runtime");
+        }
+        command.arg(format!("-Wl,--defsym=caf_gfortran_major={major}"));
         // These move coindexed arrays with `memcpy`, and ours is faster. A sanitizer must still see every call.
         if major >= 15 && !arguments.iter().any(|argument| argument.as_encoded_bytes().starts_with(b"-fsanitize=")) {
             command.arg("-Wl,--wrap=memcpy");

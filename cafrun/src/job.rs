@@ -4,6 +4,8 @@ use crate::Rank;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::num::IntErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 /// Far above any host's cores, and low enough that a mistyped count does not exhaust the machine's processes.
 pub const MAX_IMAGES: usize = 16_384;
@@ -48,6 +50,31 @@ pub struct ArgumentSet {
     /// The whole of `argv`, which starts with the program's name.
     pub arguments: Vec<OsString>,
     pub context: Context,
+}
+
+impl ArgumentSet {
+    /// Where the images start. It is empty for the launcher's own directory.
+    pub(crate) fn directory(&self) -> &Path {
+        Path::new(self.context.directory.as_deref().unwrap_or_default())
+    }
+
+    /// The program, or its match in the search path, relative to where the images start.
+    pub(crate) fn program_path(&self) -> PathBuf {
+        let is_bare = !self.program.as_bytes().contains(&b'/');
+        let mut candidates = self.context.search_path.iter().map(|folder| Path::new(folder).join(&self.program));
+        candidates
+            .find(|path| is_bare && self.directory().join(path).is_file())
+            .unwrap_or_else(|| (&self.program).into())
+    }
+
+    /// The whole command of a rank that runs under one of the wrappers.
+    pub(crate) fn wrapped(&self, wrappers: &[Wrapper], rank: Rank) -> Option<Vec<OsString>> {
+        let wrapper = wrappers.iter().find(|wrapper| (wrapper.first..=wrapper.last).contains(&rank))?;
+        let program = self.program_path();
+        // A wrapper may search only `PATH` for a bare name.
+        let program = if self.directory().join(&program).is_file() { Path::new(".").join(program) } else { program };
+        Some([&wrapper.command[..], &[program.into()], &self.arguments[1..]].concat())
+    }
 }
 
 /// How an image's surroundings differ from the launcher's.

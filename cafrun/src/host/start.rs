@@ -12,7 +12,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Two sockets, and both ends of two pipes.
 const FILES_PER_IMAGE: usize = 6;
@@ -98,16 +98,11 @@ pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
         let input =
             own_input.as_ref().map_or(if rank == share.input_rank { 0 } else { null.as_raw_fd() }, AsRawFd::as_raw_fd);
         let own_environment = c_strings([format!("{RANK_VARIABLE}={rank}"), format!("{LOCAL_RANK_VARIABLE}={index}")])?;
-        let directory = Path::new(set.context.directory.as_deref().unwrap_or_default());
-        let program = find_in_search_path(set, directory).unwrap_or_else(|| set.program.clone().into());
-        let wrapper = share.wrappers.iter().find(|wrapper| (wrapper.first..=wrapper.last).contains(&rank));
-        let arguments = match wrapper {
-            Some(wrapper) => [&wrapper.command[..], &[for_wrapper(&program, directory)], &set.arguments[1..]].concat(),
-            None => set.arguments.clone(),
-        };
-        let (program, called) = match wrapper {
-            Some(_) => (PathBuf::from(&arguments[0]), &arguments[0]),
-            None => (program, &set.program),
+        let directory = set.directory();
+        let wrapped = set.wrapped(&share.wrappers, rank);
+        let (program, called, arguments) = match &wrapped {
+            Some(arguments) => (PathBuf::from(&arguments[0]), &arguments[0], arguments),
+            None => (set.program_path(), &set.program, &set.arguments),
         };
         let name = program.as_os_str().as_bytes();
         let directories = c_strings(set.context.directory.iter().map(|path| path.as_bytes()))?;
@@ -132,18 +127,6 @@ pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
         host.add(pid, link);
     }
     Ok(input::copy_to(input_pipes)?)
-}
-
-/// A wrapper may search only `PATH` for a bare name.
-fn for_wrapper(program: &Path, directory: &Path) -> OsString {
-    if directory.join(program).is_file() { Path::new(".").join(program).into() } else { program.into() }
-}
-
-/// The result is relative to `directory`, where the image starts.
-fn find_in_search_path(set: &ArgumentSet, directory: &Path) -> Option<PathBuf> {
-    let is_bare = !set.program.as_bytes().contains(&b'/');
-    let mut candidates = set.context.search_path.iter().map(|folder| Path::new(folder).join(&set.program));
-    candidates.find(|path| is_bare && directory.join(path).is_file())
 }
 
 /// The environment of a set's images on this host, without the variables that differ by rank.

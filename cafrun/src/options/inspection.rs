@@ -3,13 +3,13 @@
 use super::Parser;
 use crate::job::{self, Wrapper};
 use crate::profile::{LIBRARY, PRELOAD_VARIABLE, TRACE_VARIABLE};
-use crate::shell;
+use crate::{installation, shell};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 /// Runs the program at once, and stays at the prompt unless it has exited. Without a process gdb cannot choose
 /// between strings, so a `#` turns its `quit` into a comment.
-const GDB: [&str; 11] = [
+pub const GDB: [&str; 11] = [
     "gdb",
     "-q",
     "-ex",
@@ -67,7 +67,7 @@ impl Parser {
             return Err(format!("cannot run image {} under {:?}: the job has {images} images", last + 1, command[0]));
         }
         let Some(request) = &self.job.profile else { return Ok(()) };
-        let library = super::resolve::library_folder()?.join(LIBRARY);
+        let library = installation::prefix()?.join("lib").join(LIBRARY);
         if !cfg!(target_arch = "x86_64") {
             return Err("profiling needs an x86-64 processor".into());
         } else if !library.is_file() {

@@ -7,10 +7,12 @@ mod inspection;
 mod resolve;
 mod table;
 
+pub(crate) use inspection::GDB;
 pub(crate) use resolve::Defaults;
-pub use table::help;
+pub use table::manual;
 
 use crate::job::{Context, Job, Method};
+use crate::manual::Form;
 use crate::placement::Block;
 use crate::sys;
 use std::collections::HashMap;
@@ -30,7 +32,7 @@ pub enum Request {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topic {
-    Help,
+    Manual(Form),
     Version,
     Wraps,
 }

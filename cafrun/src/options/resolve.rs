@@ -2,10 +2,10 @@
 
 use super::Parser;
 use super::table::{self, Action};
+use crate::installation::{self, own_path};
 use crate::job::{self, ArgumentSet, Binding, Job, MAX_IMAGES, Method};
 use crate::placement::{self, Block, slurm};
 use crate::{AGENT_OPTION, sys};
-use std::path::PathBuf;
 
 /// The first is also the one that images read.
 const VERBOSE_VARIABLES: [&str; 3] = ["CAF_VERBOSE", "FOR_COARRAY_DEBUG_STARTUP", "FOR_COARRAY_MPI_VERBOSE"];
@@ -48,14 +48,6 @@ fn is_verbose() -> bool {
     VERBOSE_VARIABLES.into_iter().find_map(switch).unwrap_or(false)
 }
 
-fn own_path() -> Result<PathBuf, String> {
-    std::env::current_exe().map_err(|error| format!("cannot find my own location: {}", sys::reason(&error)))
-}
-
-pub fn library_folder() -> Result<PathBuf, String> {
-    Ok(own_path()?.ancestors().nth(2).unwrap_or("/".as_ref()).join("lib"))
-}
-
 impl Parser {
     pub(super) fn finish(mut self, defaults: &Defaults) -> Result<Job, String> {
         if let ([(set, _)], Some((images, source))) = (&mut self.sets[..], defaults.images)
@@ -89,7 +81,7 @@ impl Parser {
     }
 
     fn put_mpi_library_first(&mut self) -> Result<(), String> {
-        let folder = library_folder()?.join("caf-mpi");
+        let folder = installation::prefix()?.join("lib/caf-mpi");
         if !folder.is_dir() {
             return Err(format!("the MPI library is not installed in {folder:?}"));
         }

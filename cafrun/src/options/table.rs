@@ -2,6 +2,7 @@
 
 use super::{MPI_LIBRARY_OPTION, Parser, Topic, USAGE};
 use crate::job::{self, Binding, Method};
+use crate::manual::{self, Described, Form, Manual};
 use crate::placement::{self, Block, FileKind};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -254,28 +255,45 @@ pub const OPTIONS: &[Entry] = &[
         help: "Say which MPI launcher is used: none.",
     },
     Entry {
+        names: &[manual::OPTION],
+        action: Action::Value(manual::FORMS, |parser, name| {
+            parser.topic = Some(Topic::Manual(Form::named(name)?));
+            Ok(())
+        }),
+        help: manual::OPTION_HELP,
+    },
+    Entry {
         names: &["-v", "-V", "--version"],
         action: Action::Flag(|parser| parser.topic = Some(Topic::Version)),
         help: "Print the version.",
     },
     Entry {
         names: &["-h", "--help"],
-        action: Action::Flag(|parser| parser.topic = Some(Topic::Help)),
+        action: Action::Flag(|parser| parser.topic = Some(Topic::Manual(Form::Help))),
         help: "Print this help.",
     },
 ];
 
-pub fn help() -> String {
-    let mut text = format!("Runs a Coarray Fortran program.\n\nUsage: {USAGE}\n\nOptions:\n");
-    for entry in OPTIONS {
-        let value = match entry.action {
-            Action::Flag(_) => String::new(),
-            Action::Value(name, _) => format!(" {name}"),
-            Action::Variable(_) => " NAME VALUE".into(),
+pub fn manual() -> Manual {
+    let describe = |&Entry { names, ref action, help }| {
+        let value = match action {
+            Action::Flag(_) => None,
+            Action::Value(name, _) => Some(*name),
+            Action::Variable(_) => Some("NAME VALUE"),
         };
-        text += &format!("  {}{value}\n        {}\n", entry.names.join(", "), entry.help);
+        Described { names, value, help }
+    };
+    Manual {
+        command: "cafrun",
+        summary: "Runs a Coarray Fortran program.",
+        usage: USAGE,
+        options: OPTIONS.iter().map(describe).collect(),
+        notes: &[
+            "An option takes one dash or two. A colon starts another set of images, with its own options and program.",
+            "The exit status is the largest stop code, the code of ERROR STOP, or 128 plus the signal that ended the job.",
+        ],
+        runs_a_program: true,
     }
-    text
 }
 
 pub fn find(name: &str) -> Option<&'static Entry> {

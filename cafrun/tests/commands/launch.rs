@@ -113,3 +113,23 @@ fn inquiries_start_nothing() {
     assert!(cafrun("--help").1.contains("-n, -np N"));
     assert!(cafrun("-V").1.contains(env!("CARGO_PKG_VERSION")));
 }
+
+#[test]
+fn inquiries_show_wrappers_and_the_profiler() {
+    let directory = tempfile::tempdir().unwrap();
+    let script = r#"set -e; mkdir bin lib; cp "$0" bin; touch lib/libcaf_profile.so app; unset LD_PRELOAD
+        bin/cafrun --dry-run -n 2 --under '2:valgrind -q' app x
+        bin/cafrun --show -n 4 --under '2-3:valgrind -q' --gdb 4 app
+        [[ $(uname -m) == x86_64 ]] || exit 0
+        for inquiry in --dry-run --show; do bin/cafrun $inquiry -n 1 --profile app | sed "s|$(pwd -P)|HERE|"; done"#;
+    let mut expected = vec![
+        "1 localhost app x",
+        "2 localhost valgrind -q ./app x",
+        "cafrun --under '2-3:valgrind -q' --gdb 4 -n 4 app",
+    ];
+    if cfg!(target_arch = "x86_64") {
+        expected.push("1 localhost env LD_PRELOAD=HERE/lib/libcaf_profile.so app");
+        expected.push("cafrun --profile-page caf-profile.html -n 1 -env LD_PRELOAD HERE/lib/libcaf_profile.so app");
+    }
+    assert_eq!(run(shell(script).current_dir(&directory)), outcome(0, &(expected.join("\n") + "\n"), ""));
+}

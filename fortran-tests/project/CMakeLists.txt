@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.13)
+project(main LANGUAGES Fortran)
+
+# Each executable gets a folder for its modules, so that they can be built at once.
+function(program name)
+  add_executable(${name} app/main.f90)
+  set_target_properties(${name} PROPERTIES Fortran_MODULE_DIRECTORY ${name}-modules)
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+if(PACKAGE STREQUAL "caf-runtime")
+  find_package(caf-runtime 0.1 REQUIRED)
+  program(shared caf-runtime::shared)
+  program(static caf-runtime::static)
+elseif(PACKAGE STREQUAL "OpenCoarrays")
+  find_package(OpenCoarrays 2.9 REQUIRED)
+  program(shared OpenCoarrays::caf_mpi)
+  program(static OpenCoarrays::caf_mpi_static)
+else()
+  program(shared)
+endif()
