@@ -12,7 +12,7 @@ fn the_library_exports_only_its_interface() {
         exports.lines().filter(|name| !name.starts_with("_gfortran_caf_") && !name.starts_with("for_rtl_ICAF_"));
     assert_eq!(
         others.collect::<Vec<_>>(),
-        ["__wrap_memcpy", "calloc", "free", "malloc", "malloc_usable_size", "realloc"]
+        ["__wrap_memcpy", "caf_initial_image", "calloc", "free", "malloc", "malloc_usable_size", "realloc"]
     );
 }
 
@@ -35,13 +35,13 @@ fn a_static_program_runs_after_the_tree_is_removed() {
             r#"cp -a "$TREE" tree; export CAF_FC=$GFORTRAN
             tree/bin/caf -O2 -static-libcaf -c app/main.f90
             tree/bin/caf -static-libcaf main.o -o main
-            tree/bin/caf -O2 -static-libcaf -static-libgfortran -x f95 app/main.f90 -o whole
+            tree/bin/caf -O2 -static-libcaf -x f95 app/main.f90 -o whole -l:libgfortran.a -l:libquadmath.a -Wl,--as-needed
             rm -r tree
             for program in main whole; do
               stands_alone $program
               env -i CAF_NUM_IMAGES=3 ./$program | grep -x '3 images agree'
             done
-            [[ $(ldd whole) != *libgfortran* ]]"#,
+            [[ $(ldd whole) != *libgfortran* && $(ldd whole) != *libquadmath* ]]"#,
         );
     }
 }

@@ -71,7 +71,8 @@ fn succeed(command: &mut Command) -> Outcome {
 
 /// Whether the tools are installed. If not, the test is skipped.
 fn has(tools: &[&str]) -> bool {
-    let is_installed = |tool| env::split_paths(&env::var_os("PATH").unwrap()).any(|folder| folder.join(tool).is_file());
+    let is_installed =
+        |tool: &str| env::split_paths(&env::var_os("PATH").unwrap()).any(|folder| folder.join(tool).is_file());
     tools.iter().find(|tool| !is_installed(tool)).inspect(|tool| skip(&format!("{tool} is not installed"))).is_none()
 }
 
