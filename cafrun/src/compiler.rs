@@ -2,6 +2,7 @@
 
 use crate::built_in::Note;
 use crate::{installation, shell, sys};
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::process::Command;
@@ -56,21 +57,28 @@ pub enum Stage {
 
 impl Stage {
     pub fn of(arguments: &[OsString]) -> Self {
-        let (mut has_input, mut links) = (false, true);
-        let mut words = arguments.iter().map(|word| word.to_string_lossy());
-        while let Some(word) = words.next() {
-            has_input |= word == "-" || word.starts_with("-l") || !word.starts_with('-');
-            links &= !STOP_BEFORE_LINKING.contains(&&*word);
-            if TAKE_A_VALUE.contains(&&*word) {
-                words.next();
-            }
-        }
+        let has_input = without_values(arguments).any(|word| is_input(&word));
+        let links = !without_values(arguments).any(|word| STOP_BEFORE_LINKING.contains(&&*word));
         match (has_input, links) {
             (false, _) => Self::Query,
             (true, false) => Self::Compile,
             (true, true) => Self::Link,
         }
     }
+}
+
+/// The options and inputs.
+fn without_values(arguments: &[OsString]) -> impl Iterator<Item = Cow<'_, str>> {
+    let mut words = arguments.iter().map(|word| word.to_string_lossy());
+    std::iter::from_fn(move || words.next().inspect(|word| _ = TAKE_A_VALUE.contains(&&**word).then(|| words.next())))
+}
+
+fn is_input(word: &str) -> bool {
+    word == "-" || word.starts_with("-l") || !word.starts_with('-')
+}
+
+fn is_only_c(arguments: &[OsString]) -> bool {
+    without_values(arguments).all(|word| if is_input(&word) { word.ends_with(".c") } else { !word.starts_with("-x") })
 }
 
 pub struct Compiler {
@@ -94,9 +102,12 @@ impl Compiler {
     /// The compiler with the user's arguments and those that coarrays need at this stage.
     pub fn command(&self, arguments: &[OsString], stage: Stage, note: Option<&Note>) -> Result<Command, String> {
         let mut command = self.bare();
-        // CO_REDUCE reads a derived type's members from the debug information. A later -g0 still wins.
-        // The runtime reports a crash once, where libgfortran would do so for every image.
-        command.args(["-fcoarray=lib", "-g", "-fno-backtrace"]);
+        // These would draw warnings from the C compiler, which CMake runs through us.
+        if stage != Stage::Compile || !is_only_c(arguments) {
+            // CO_REDUCE reads a derived type's members from the debug information. A later -g0 still wins.
+            // The runtime reports a crash once, where libgfortran would do so for every image.
+            command.args(["-fcoarray=lib", "-g", "-fno-backtrace"]);
+        }
         let is_static = arguments.iter().any(|word| word == STATIC_OPTION);
         // Given a file, the assembler would not read a pipe.
         let assembles_note = note.is_some() && stage == Stage::Compile;

@@ -29,6 +29,14 @@ fn only_a_link_gets_link_flags() {
 }
 
 #[test]
+fn only_c_sources_get_no_fortran_flags() {
+    assert_eq!(caf("14", "-E a.c -o a.i").1, "-E a.c -o a.i\n");
+    for words in ["-c a.c b.f90", "-c -x f95 a.c"] {
+        assert!(caf("14", words).1.starts_with("-fcoarray=lib"), "{words}");
+    }
+}
+
+#[test]
 fn inquiries_compile_nothing() {
     assert_eq!(caf("12", "--show -c it's.f90").1, "sh fc -fcoarray=lib -g -fno-backtrace -c 'it'\\''s.f90'\n");
     assert!(caf("12", "-s").1.contains("-lcaf_runtime"));

@@ -69,7 +69,8 @@ fn caf_is_the_compiler_for_cmake() {
         User::new().run_with(
             compiler,
             r#"export CAF_FC=$GFORTRAN
-            FC=caf cmake -B build -DCMAKE_BUILD_TYPE=Release | grep "identification is GNU $MAJOR"
+            FC=caf cmake -B build -DCMAKE_BUILD_TYPE=Release &>log
+            grep "identification is GNU $MAJOR" log; if grep warning log; then false; fi
             cmake --build build; works build/shared"#,
         );
     }
