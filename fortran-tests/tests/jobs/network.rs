@@ -30,6 +30,16 @@ fn the_provider_can_be_chosen() {
     run(on_fabric(&model, 2).env("FI_PROVIDER", "nonesuch")).expect_status(1).expect_text("FI_PROVIDER");
 }
 
+/// Connections that cross lose messages only now and then, so the provider's log is the witness.
+#[test]
+fn connections_never_cross() {
+    let first_contact = build("first_contact");
+    for mut command in [on_fabric(&first_contact, 8), Layout::Fabric.command(&first_contact, 8)] {
+        let outcome = run(command.env("FI_LOG_LEVEL", "info"));
+        outcome.expect_ok().expect_text("connreq for").expect(!outcome.errors.contains("simultaneous"), "no crossing");
+    }
+}
+
 #[test]
 fn a_libfabric_that_cannot_be_loaded_matters_only_between_hosts() {
     let ring = build("ring");

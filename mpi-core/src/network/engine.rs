@@ -51,6 +51,8 @@ type Work = Box<Operation<Purpose>>;
 #[derive(Default)]
 pub struct Peer {
     address: Option<Address>,
+    /// Whether a packet has come from it, so that its connection stands.
+    has_spoken: bool,
     packets_sent: u32,
     assembler: Assembler,
     queue: VecDeque<Work>,
@@ -142,7 +144,9 @@ impl Engine {
 
     fn address_of(&mut self, rank: Rank) -> Option<Address> {
         if self.peer(rank).address.is_none() {
-            self.peer(rank).address = self.endpoint.insert(&self.cards.of(rank).endpoint);
+            // Of two processes, only the lower connects to the other from its main endpoint.
+            let may_cross = rank < self.rank && !self.peer(rank).has_spoken;
+            self.peer(rank).address = self.endpoint.insert(&self.cards.of(rank).endpoint, may_cross);
             self.traffic.peers += 1;
         }
         self.peer(rank).address.or_else(|| {
@@ -331,7 +335,10 @@ impl Engine {
                 if let Some((from, number, contents)) = packet::open(packet, self.secret)
                     && from.index() < self.peers.len()
                 {
-                    self.peer(from).assembler.accept(from, number, contents, deliver);
+                    let peer = self.peer(from);
+                    peer.has_spoken = true;
+                    peer.address.iter_mut().for_each(|address| address.may_cross = false);
+                    peer.assembler.accept(from, number, contents, deliver);
                 }
                 self.receive_into(buffer);
             }

@@ -16,9 +16,14 @@ use crate::settings;
 use ffi::{Av, Cq, Domain, Ep, Fabric, Fid, Mr, Wait};
 use library::Libfabric;
 
-/// Where a peer stands in the address vector.
+/// The way to a peer.
 #[derive(Clone, Copy)]
-pub struct Address(u64);
+pub struct Address {
+    /// Where it stands in the address vector.
+    index: u64,
+    /// Whether the peer may be opening a connection to this process right now. See [`Endpoint::side_door`].
+    pub may_cross: bool,
+}
 
 /// Memory that the provider may use until this is dropped.
 pub struct Registration(NonNull<Mr>);
@@ -87,6 +92,10 @@ pub struct Endpoint {
     /// Null for most providers.
     wait_set: *mut Wait,
     endpoint: *mut Ep,
+    /// Sends to a peer whose own connection might cross ours. When two connections cross, the TCP provider can take the
+    /// loser for a new one and close the winner, with the messages in it. Nobody connects to this endpoint, so nothing
+    /// crosses here. For other providers it is `endpoint`.
+    side_door: *mut Ep,
     mr_mode: i32,
     last_key: u32,
     shuffles: bool,
@@ -112,8 +121,8 @@ impl Endpoint {
         let (library, forced) = (Libfabric::load()?, settings::FABRIC_TEST.get()?);
         let is_forced = |need: &str| forced == need || forced == "all";
         let info = library.choose(preferred)?;
-        let (mut fabric, mut domain, mut av, mut cq, mut ep) =
-            (null_mut(), null_mut(), null_mut(), null_mut(), null_mut());
+        let (mut fabric, mut domain, mut av, mut cq) = (null_mut(), null_mut(), null_mut(), null_mut());
+        let provider = library::provider(info);
         // SAFETY: as the caller says, and zeroes are the defaults of both kinds of attributes.
         unsafe {
             library.check("fi_fabric", (library.fabric)(info.fabric_attr, &mut fabric, null_mut()))?;
@@ -122,7 +131,7 @@ impl Endpoint {
             library.check("fi_av_open", ((*domain).ops.av_open)(domain, &mut attributes, &mut av, null_mut()))?;
             // This provider's `fi_trywait` does nothing, so that its descriptor would stay readable for ever.
             let (mut wait_set, mut wait_obj) = (null_mut(), ffi::FI_WAIT_FD);
-            if library::provider(info) == "net" {
+            if provider == "net" {
                 let mut attributes = ffi::WaitAttr { wait_obj, flags: 0 };
                 library.check("fi_wait_open", ((*fabric).ops.wait_open)(fabric, &mut attributes, &mut wait_set))?;
                 wait_obj = ffi::FI_WAIT_SET;
@@ -136,13 +145,18 @@ impl Endpoint {
             if !can_wait {
                 open_queue(ffi::FI_WAIT_NONE)?;
             }
-            library.check("fi_endpoint", ((*domain).ops.endpoint)(domain, info, &mut ep, null_mut()))?;
-            let (own, ops) = (ep.cast::<Fid>(), (*ep).fid.ops);
-            library.check("fi_ep_bind", (ops.bind)(own, av.cast(), 0))?;
-            library.check("fi_ep_bind", (ops.bind)(own, cq.cast(), ffi::FI_SEND | ffi::FI_RECV))?;
-            library.check("fi_enable", (ops.control)(own, ffi::FI_ENABLE, null_mut()))?;
+            let mut open_endpoint = || {
+                let mut ep: *mut Ep = null_mut();
+                library.check("fi_endpoint", ((*domain).ops.endpoint)(domain, info, &mut ep, null_mut()))?;
+                let (own, ops) = (ep.cast::<Fid>(), (*ep).fid.ops);
+                library.check("fi_ep_bind", (ops.bind)(own, av.cast(), 0))?;
+                library.check("fi_ep_bind", (ops.bind)(own, cq.cast(), ffi::FI_SEND | ffi::FI_RECV))?;
+                library.check("fi_enable", (ops.control)(own, ffi::FI_ENABLE, null_mut())).map(|()| ep)
+            };
+            let ep = open_endpoint()?;
+            let side_door = if matches!(&*provider, "tcp" | "net") { open_endpoint()? } else { ep };
             let (mut name, mut length, mut fd) = ([0; 96], 96, -1);
-            library.check("fi_getname", ((*ep).cm.getname)(own, name.as_mut_ptr(), &mut length))?;
+            library.check("fi_getname", ((*ep).cm.getname)(ep.cast(), name.as_mut_ptr(), &mut length))?;
             let waited: *mut Fid = if wait_set.is_null() { cq.cast() } else { wait_set.cast() };
             let has_fd = can_wait && ((*waited).ops.control)(waited, ffi::FI_GETWAIT, (&raw mut fd).cast()) == 0;
 
@@ -160,10 +174,11 @@ impl Endpoint {
                 completions: cq,
                 wait_set,
                 endpoint: ep,
+                side_door,
                 mr_mode: forced_modes.fold((*info.domain_attr).mr_mode, |all, (_, bits)| all | bits),
                 last_key: crate::host::random() as u32,
                 shuffles: is_forced("disorder"),
-                provider: library::provider(info),
+                provider,
                 ip_address: library::ip_address(info),
                 name: name[..length].to_vec(),
                 largest_injection: (*info.tx_attr).inject_size,
@@ -174,12 +189,16 @@ impl Endpoint {
     }
 
     /// Makes a peer known by its [`Self::name`]. The provider connects on first use.
-    pub fn insert(&mut self, name: &[u8]) -> Option<Address> {
-        let mut address = 0;
+    pub fn insert(&mut self, name: &[u8], may_cross: bool) -> Option<Address> {
+        let mut index = 0;
         // SAFETY: the name has the size of this provider's addresses, since ours has.
         let insert =
-            || unsafe { ((*self.addresses).ops.insert)(self.addresses, name.as_ptr(), 1, &mut address, 0, null_mut()) };
-        ((name.len() == self.name.len()).then(insert)? == 1).then_some(Address(address))
+            || unsafe { ((*self.addresses).ops.insert)(self.addresses, name.as_ptr(), 1, &mut index, 0, null_mut()) };
+        ((name.len() == self.name.len()).then(insert)? == 1).then_some(Address { index, may_cross })
+    }
+
+    fn door_to(&self, peer: &Address) -> *mut Ep {
+        if peer.may_cross { self.side_door } else { self.endpoint }
     }
 
     /// Prepares mapped memory for sending and receiving, if the provider needs that.
@@ -212,8 +231,9 @@ impl Endpoint {
 
     /// Sends at most [`Self::largest_injection`] bytes, with no completion.
     pub fn inject(&mut self, to: Address, data: &[u8]) -> Attempt {
+        let ep = self.door_to(&to);
         // SAFETY: the provider has copied the data when it returns.
-        Attempt::of(unsafe { ((*self.endpoint).msg.inject)(self.endpoint, data.as_ptr(), data.len(), to.0) })
+        Attempt::of(unsafe { ((*ep).msg.inject)(ep, data.as_ptr(), data.len(), to.index) })
     }
 
     /// Gives the operation back, unless it has started.
@@ -221,14 +241,17 @@ impl Endpoint {
     /// # Safety
     /// Its memory stays valid until it completes, and all operations of this endpoint have the same `T`.
     pub unsafe fn start<T>(&mut self, operation: Box<Operation<T>>) -> Result<usize, (Box<Operation<T>>, Attempt)> {
-        let (ep, pointer, anyone) = (self.endpoint, Box::into_raw(operation), ffi::FI_ADDR_UNSPEC);
+        let ep = if let Action::Send(to) = &operation.action { self.door_to(to) } else { self.endpoint };
+        let (pointer, anyone) = (Box::into_raw(operation), ffi::FI_ADDR_UNSPEC);
         // SAFETY: the caller vouches for the memory, and the box lives until `poll` returns it.
         unsafe {
             let Operation { ref action, memory: Range { start, end }, tag, descriptor, .. } = *pointer;
             let (bytes, context) = (end - start, pointer as usize);
             match Attempt::of(match (action, tag) {
-                (Action::Send(to), None) => ((*ep).msg.send)(ep, start, bytes, descriptor, to.0, context),
-                (Action::Send(to), Some(tag)) => ((*ep).tagged.send)(ep, start, bytes, descriptor, to.0, tag, context),
+                (Action::Send(to), None) => ((*ep).msg.send)(ep, start, bytes, descriptor, to.index, context),
+                (Action::Send(to), Some(tag)) => {
+                    ((*ep).tagged.send)(ep, start, bytes, descriptor, to.index, tag, context)
+                }
                 (Action::Receive, None) => ((*ep).msg.recv)(ep, start, bytes, descriptor, anyone, context),
                 (Action::Receive, Some(tag)) => {
                     ((*ep).tagged.recv)(ep, start, bytes, descriptor, anyone, tag, 0, context)
