@@ -5,11 +5,11 @@ use std::mem::offset_of;
 use std::sync::atomic::AtomicUsize;
 
 use crate::call::{self, Arguments, Entry, Kind, Route};
-use crate::passes::{PASSES, Pass};
+use crate::passes::Table;
 use crate::sizes::{self, Size};
 
 /// Exports a function that hands its arguments to [`call::measure`]. If a register is named, it holds the image, and
-/// a call that has a [`Pass`] goes straight to the runtime instead.
+/// a call that has a [pass](crate::passes) goes straight to the runtime instead.
 macro_rules! entries {
     ($($name:ident $(in $image:ident)?: $statement:literal, $kind:ident, $route:expr, $size:expr;)+) => {$(
         const _: () = {
@@ -32,26 +32,17 @@ macro_rules! entries {
                     $(
                         "mov r10, qword ptr [rip + caf_profile_passes@GOTTPOFF]",
                         "mov r10, qword ptr fs:[r10]",
-                        "test r10, r10",
-                        "jz 2f",
                         "mov r11, [rsp]",
                         concat!("lea eax, [r11 + ", stringify!($image), "]"),
-                        "and eax, {passes} - 1",
-                        "shl eax, {pass_shift}",
-                        "add r10, rax",
-                        "cmp [r10 + {caller}], r11",
+                        "movzx eax, ax",
+                        "cmp [r10 + 8 * rax + {callers}], r11",
                         "jne 2f",
-                        concat!("mov rax, ", stringify!($image)),
-                        "cmp [r10 + {image}], eax",
-                        "jne 2f",
-                        "mov eax, [r10 + {left}]",
-                        "sub eax, 1",
-                        "jb 2f",
-                        "mov [r10 + {left}], eax",
+                        "dec qword ptr [r10 + 8 * rax + {left}]",
+                        "js 2f",
                         "jmp qword ptr [rip + {entry}]",
                         "2:",
                     )?
-                    "/* {passes} {pass_shift} {caller} {image} {left} */",
+                    "/* {callers} {left} */",
                     "sub rsp, 56",
                     ".cfi_adjust_cfa_offset 56",
                     "mov [rsp], rdi",
@@ -69,11 +60,8 @@ macro_rules! entries {
                     ".cfi_endproc",
                     entry = sym ENTRY,
                     measure = sym call::measure,
-                    passes = const PASSES,
-                    pass_shift = const size_of::<Pass>().ilog2(),
-                    caller = const offset_of!(Pass, caller),
-                    image = const offset_of!(Pass, image),
-                    left = const offset_of!(Pass, left),
+                    callers = const offset_of!(Table, callers),
+                    left = const offset_of!(Table, left),
                 )
             }
         };

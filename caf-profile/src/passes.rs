@@ -3,54 +3,61 @@
 //! A pass admits a number of calls from one place in the program to one image. The trampoline only counts it down,
 //! and what is missing later gives the exact number of calls. Each thread has its own table of passes.
 
+use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
 use std::arch::{asm, global_asm};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 
 use crate::session;
 
-pub const PASSES: usize = 1024;
+/// A job has fewer images, so one caller's passes for different images never meet, and only the caller is compared.
+const PLACES: usize = 1 << u16::BITS;
+
+/// The table of a thread that has none of its own.
+static NO_PASSES: Table =
+    Table { callers: [const { AtomicUsize::new(0) }; PLACES], left: [const { AtomicI64::new(0) }; PLACES] };
 
 // Rust's own thread-local variables cost a call in a shared library.
 global_asm!(
-    ".pushsection .tbss, \"awT\", @nobits",
+    ".pushsection .tdata, \"awT\", @progbits",
     ".globl caf_profile_passes",
     ".hidden caf_profile_passes",
     ".balign 8",
-    "caf_profile_passes: .zero 8",
+    "caf_profile_passes: .quad {}",
     ".popsection",
+    sym NO_PASSES,
 );
 
 #[repr(C)]
-#[derive(Default)]
-pub struct Pass {
-    pub caller: AtomicUsize,
-    pub image: AtomicI32,
-    pub left: AtomicU32,
+pub struct Table {
+    pub callers: [AtomicUsize; PLACES],
+    /// Refused calls take these below zero.
+    pub left: [AtomicI64; PLACES],
 }
 
-const _: () = assert!(size_of::<Pass>().is_power_of_two());
-
-impl Pass {
-    pub fn place(caller: usize, image: i32) -> usize {
-        caller.wrapping_add(image as usize) % PASSES
-    }
-
-    pub fn issue(&self, caller: usize, image: i32, calls: u32) {
-        self.caller.store(caller, Relaxed);
-        self.image.store(image, Relaxed);
-        self.left.store(calls, Relaxed);
-    }
-
-    /// Returns how many more calls it would have admitted.
-    pub fn revoke(&self) -> u32 {
-        let left = self.left.load(Relaxed);
-        self.left.store(0, Relaxed);
-        left
-    }
+/// As the trampoline works it out.
+pub fn place(caller: usize, image: i32) -> u16 {
+    (caller as u16).wrapping_add(image as u16)
 }
 
-pub type Table = [Pass; PASSES];
+impl Table {
+    /// Only the pages that passes touch take memory.
+    pub fn leak() -> &'static Self {
+        let layout = Layout::new::<Self>();
+        // SAFETY: zeroes are a valid table, and it is never freed.
+        unsafe { alloc_zeroed(layout).cast::<Self>().as_ref() }.unwrap_or_else(|| handle_alloc_error(layout))
+    }
+
+    pub fn issue(&self, place: u16, caller: usize, calls: u32) {
+        self.callers[usize::from(place)].store(caller, Relaxed);
+        self.left[usize::from(place)].store(calls.into(), Relaxed);
+    }
+
+    /// Returns how many more calls the pass would have admitted.
+    pub fn revoke(&self, place: u16) -> u32 {
+        self.left[usize::from(place)].swap(0, Relaxed).max(0) as u32
+    }
+}
 
 /// The number of the calling thread's table, which another thread may have when this one has ended.
 struct Lease(Cell<Option<usize>>);
@@ -59,7 +66,7 @@ thread_local!(static LEASE: Lease = const { Lease(Cell::new(None)) });
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        install(std::ptr::null());
+        install(&NO_PASSES);
         if let (Some(number), Some(session)) = (self.0.get(), session::current()) {
             session.release_table(number);
         }

@@ -6,7 +6,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 use cafrun::profile::record::{Flow, Line, Record, Span, TRACED_CALLS};
 
 use crate::call::{Entry, Kind, ticks};
-use crate::passes::{self, PASSES, Pass, Table};
+use crate::passes::{self, Table};
 use crate::sizes::Size;
 use crate::timeline::Timeline;
 
@@ -14,7 +14,7 @@ use crate::timeline::Timeline;
 const QUICK_TICKS: u64 = 300;
 /// A place earns one untimed call for this many that it has made, so rare calls are all timed.
 const CALLS_PER_ADMISSION: u64 = 16;
-const LONGEST_PASS: u64 = 1000;
+const LONGEST_PASS: u64 = 4000;
 
 pub struct Call {
     pub entry: &'static Entry,
@@ -48,7 +48,8 @@ struct Terms {
 
 struct Ledger {
     table: &'static Table,
-    terms: Vec<Option<Terms>>,
+    /// By place.
+    terms: Map<Terms>,
     is_leased: bool,
 }
 
@@ -119,10 +120,10 @@ impl Recorder {
         if let (Size::Fixed(_), Some(image), 1.., ..QUICK_TICKS) = (call.size, call.partner, calls, ticks)
             && let Some(ledger) = passes::own_table(|| self.lease_table())
         {
-            let place = Pass::place(caller, image);
+            let place = passes::place(caller, image);
             self.settle(ledger, place);
-            self.ledgers[ledger].table[place].issue(caller, image, calls);
-            self.ledgers[ledger].terms[place] = Some(Terms { calls, ..terms });
+            self.ledgers[ledger].table.issue(place, caller, calls);
+            self.ledgers[ledger].terms.insert(place.into(), Terms { calls, ..terms });
         }
     }
 
@@ -140,21 +141,23 @@ impl Recorder {
         }
     }
 
-    fn settle(&mut self, ledger: usize, place: usize) {
-        if let Some(terms) = self.ledgers[ledger].terms[place].take() {
-            let left = self.ledgers[ledger].table[place].revoke();
+    fn settle(&mut self, ledger: usize, place: u16) {
+        if let Some(terms) = self.ledgers[ledger].terms.remove(&place.into()) {
+            let left = self.ledgers[ledger].table.revoke(place);
             self.count(&terms, terms.calls.saturating_sub(left).into());
         }
     }
 
     fn settle_all(&mut self) {
-        (0..self.ledgers.len()).for_each(|ledger| (0..PASSES).for_each(|place| self.settle(ledger, place)));
+        for ledger in 0..self.ledgers.len() {
+            let places: Vec<_> = self.ledgers[ledger].terms.keys().map(|&place| place as u16).collect();
+            places.into_iter().for_each(|place| self.settle(ledger, place));
+        }
     }
 
     fn lease_table(&mut self) -> (usize, &'static Table) {
         let number = self.ledgers.iter().position(|ledger| !ledger.is_leased).unwrap_or_else(|| {
-            let table = Box::leak(Box::new(std::array::from_fn(|_| Pass::default())));
-            self.ledgers.push(Ledger { table, terms: (0..PASSES).map(|_| None).collect(), is_leased: false });
+            self.ledgers.push(Ledger { table: Table::leak(), terms: Map::default(), is_leased: false });
             self.ledgers.len() - 1
         });
         self.ledgers[number].is_leased = true;
