@@ -1,10 +1,8 @@
 //! Words what each image waits for.
-//!
-//! An image describes its wait in one line: the statement, whom it awaits, and the place, separated by tabs. For a
-//! collective it gives the team's identity and members instead, since only the whole report shows who is missing.
 
 use std::collections::{BTreeMap, HashSet};
 
+use mpi_core::wire::{Reader, Writer};
 use mpi_core::{Awaited, Rank};
 
 use super::place;
@@ -23,47 +21,71 @@ fn images(mut numbers: Vec<u32>) -> String {
     format!("image{} {}", if numbers.len() == 1 { "" } else { "s" }, runs.collect::<Vec<_>>().join(", "))
 }
 
-pub fn describe(awaited: Awaited, trace: &[usize]) -> String {
-    let (statement, whom) = match awaited {
+/// What one thread waits in.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wait {
+    /// With whom it awaits, unless that is a team. Empty at the end of the program.
+    statement: String,
+    place: String,
+    /// For a collective. Only the whole report shows which members are missing.
+    team: usize,
+    members: Vec<u32>,
+}
+
+pub fn describe(awaited: Awaited, trace: &[usize]) -> Vec<u8> {
+    let mut wait = Wait { place: place::of(trace), ..Wait::default() };
+    wait.statement = match awaited {
         Awaited::Collective(identity, operation) => {
             let team = team::by_identity(identity).unwrap_or_else(team::current);
-            let members = team.members().iter().map(|&rank| format!(" {}", image_number(rank))).collect::<String>();
+            (wait.team, wait.members) = (identity as usize, team.members().iter().copied().map(image_number).collect());
             let of_team = if team.parent.is_some() { format!(" of team {}", team.number) } else { String::new() };
-            (format!("{}{of_team}", error::statement_name(operation)), format!("#{identity}{members}"))
+            format!("{}{of_team}", error::statement_name(operation))
         }
-        Awaited::Partner(rank) => ("SYNC IMAGES".into(), format!(" for image {}", image_number(rank))),
-        Awaited::Signal => ("EVENT WAIT".into(), " for a post".into()),
-        Awaited::Lock(Some(rank)) => ("LOCK".into(), format!(" for image {}, which holds it,", image_number(rank))),
-        Awaited::Lock(None) | Awaited::DistantLock(..) => ("LOCK".into(), String::new()),
-        Awaited::End => return String::from("\t\t"),
+        Awaited::Partner(rank) => format!("SYNC IMAGES for image {}", image_number(rank)),
+        Awaited::Signal => "EVENT WAIT for a post".into(),
+        Awaited::Lock(Some(rank)) => format!("LOCK for image {}, which holds it,", image_number(rank)),
+        Awaited::Lock(None) | Awaited::DistantLock(..) => "LOCK".into(),
+        Awaited::End => return Wait::default().encode(),
     };
-    format!("{statement}\t{whom}\t{}", place::of(trace).replace(['\t', '\n'], " "))
+    wait.encode()
 }
 
-fn fields(description: &str) -> [&str; 3] {
-    let mut fields = description.splitn(3, '\t');
-    std::array::from_fn(|_| fields.next().unwrap_or_default())
+impl Wait {
+    fn encode(&self) -> Vec<u8> {
+        let mut writer = Writer::default();
+        [&self.statement, &self.place].into_iter().for_each(|text| writer.bytes(text.as_bytes()));
+        writer.words([self.team, self.members.len()]);
+        self.members.iter().for_each(|&image| writer.words([image as usize]));
+        writer.into_bytes()
+    }
+
+    pub fn decode(description: &[u8]) -> Self {
+        let mut reader = Reader::new(description);
+        let [statement, place] = [(); 2].map(|()| String::from_utf8_lossy(reader.bytes()).into_owned());
+        let [team, count] = reader.words();
+        Self { statement, place, team, members: (0..count).map(|_| reader.words::<1>()[0] as u32).collect() }
+    }
+
+    /// The rest of a sentence about an image. `is_missing` tells whether a member is absent from the collective.
+    pub fn sentence(&self, is_missing: impl Fn(u32) -> bool) -> String {
+        let Self { statement, place, members, .. } = self;
+        let missing: Vec<_> = members.iter().copied().filter(|&image| is_missing(image)).collect();
+        let whom = if missing.is_empty() { String::new() } else { format!(" for {}", images(missing)) };
+        if statement.is_empty() { "ended".into() } else { format!("waiting in {statement}{whom}{place}") }
+    }
 }
 
-/// The rest of a sentence about an image. `is_missing` says whether an image is absent from the collective with this key.
-pub fn sentence(description: &str, is_missing: impl Fn(&str, u32) -> bool) -> String {
-    let [statement, whom, place] = fields(description);
-    let whom = whom.strip_prefix('#').map_or(whom.to_owned(), |members| {
-        let missing: Vec<_> =
-            members.split(' ').skip(1).flat_map(str::parse).filter(|&image| is_missing(whom, image)).collect();
-        if missing.is_empty() { String::new() } else { format!(" for {}", images(missing)) }
-    });
-    if statement.is_empty() { "ended".into() } else { format!("waiting in {statement}{whom}{place}") }
-}
-
-pub fn report(waits: &[(Rank, String)]) {
-    let present: HashSet<_> = waits.iter().map(|(rank, text)| (fields(text)[1], image_number(*rank))).collect();
-    let mut by_description = BTreeMap::<&str, Vec<u32>>::new();
-    waits.iter().for_each(|(rank, text)| by_description.entry(text).or_default().push(image_number(*rank)));
-    let mut groups: Vec<_> = by_description.into_iter().collect();
+pub fn report(descriptions: &[(Rank, Vec<u8>)]) {
+    let (mut by_wait, mut present) = (BTreeMap::<Wait, Vec<u32>>::new(), HashSet::new());
+    for (rank, description) in descriptions {
+        let (wait, image) = (Wait::decode(description), image_number(*rank));
+        present.extend((!wait.members.is_empty()).then_some((wait.team, image)));
+        by_wait.entry(wait).or_default().push(image);
+    }
+    let mut groups: Vec<_> = by_wait.into_iter().collect();
     groups.sort_by_key(|(_, images)| images[0]);
-    let line = |(text, numbers)| {
-        format!("\n  {}: {}", images(numbers), sentence(text, |key, image| !present.contains(&(key, image))))
+    let line = |(wait, numbers): (Wait, _)| {
+        format!("\n  {}: {}", images(numbers), wait.sentence(|image| !present.contains(&(wait.team, image))))
     };
     termination::print_line(&[
         b"caf: deadlock: no image can proceed",

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use super::deadlock;
+use super::deadlock::Wait;
 use super::place::{self, Recording};
 use crate::error::image_number;
 use crate::runtime::world;
@@ -33,7 +33,7 @@ fn main_thread_place() -> String {
 }
 
 pub fn show() {
-    let wait = world().describe_waits().first().map(|wait| deadlock::sentence(wait, |_, _| false));
+    let wait = world().describe_waits().first().map(|wait| Wait::decode(wait).sentence(|_| false));
     let doing = wait.unwrap_or_else(|| format!("running{}", main_thread_place()));
     termination::print_line(&[format!("caf: image {}: {doing}", image_number(world().rank())).as_bytes()]);
 }

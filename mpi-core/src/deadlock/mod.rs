@@ -14,7 +14,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::message::{Kind, Letter};
-use crate::wire::{pack, unpack};
+use crate::wire::{Reader, Writer, pack, unpack};
 use crate::{Operation, Rank, State, World, service};
 
 /// How long a wait lasts before it counts as stuck.
@@ -42,9 +42,9 @@ pub enum Awaited {
 pub struct Observer {
     /// The calling thread's return addresses.
     pub trace: fn() -> Vec<usize>,
-    pub describe: fn(Awaited, &[usize]) -> String,
+    pub describe: fn(Awaited, &[usize]) -> Vec<u8>,
     /// Ends the job, given each stuck thread's description.
-    pub report: fn(&[(Rank, String)]),
+    pub report: fn(&[(Rank, Vec<u8>)]),
     /// Says where this process is, because the user has asked.
     pub show_status: fn(),
 }
@@ -105,7 +105,7 @@ struct Stillness {
     departures: usize,
 }
 
-type Descriptions = Vec<(Rank, String)>;
+type Descriptions = Vec<(Rank, Vec<u8>)>;
 
 impl Detector {
     pub fn observer(&self) -> Option<&Observer> {
@@ -141,7 +141,7 @@ impl World {
     }
 
     /// The descriptions of this process's stuck threads.
-    pub fn describe_waits(&self) -> Vec<String> {
+    pub fn describe_waits(&self) -> Vec<Vec<u8>> {
         let stuck = self.detector.stuck.lock().clone();
         let resolve = |awaited| match awaited {
             Awaited::DistantLock(rank, address) => Awaited::Lock(self.holder_of(rank, address)),
@@ -158,7 +158,10 @@ impl World {
         let (([round], _), detector) = (unpack(&letter.body)?, &self.detector);
         // Describing may send letters, so it has a round of its own after the verdict.
         if round == 3 {
-            return Some([pack([0; 4]).as_flattened(), self.describe_waits().join("\n").as_bytes()].concat());
+            let (mut reply, descriptions) = (Writer::default(), self.describe_waits());
+            reply.words([0, 0, 0, 0, descriptions.len()]);
+            descriptions.iter().for_each(|description| reply.bytes(description));
+            return Some(reply.into_bytes());
         }
         let stuck = detector.stuck.lock().clone();
         let has_checked =
@@ -174,7 +177,7 @@ impl World {
             detector.challenge.fetch_add(1, SeqCst);
         }
         let departures = self.ranks().filter(|&rank| self.state(rank) != State::Running).count();
-        Some(pack([changes, detector.sent.load(SeqCst), detector.received.load(SeqCst), departures]).concat())
+        Some(pack([changes, detector.sent.load(SeqCst), detector.received.load(SeqCst), departures, 0]).concat())
     }
 
     /// The answers of all processes that exist, or the first that can act. It asks `first` before the others.
@@ -189,9 +192,10 @@ impl World {
         let replies: Vec<_> = calls.into_iter().filter_map(|(rank, call)| Some((rank, answer(rank, call)?))).collect();
         let (mut states, mut descriptions) = (Vec::new(), Vec::new());
         for (rank, reply) in replies {
-            let ([changes, sent, received, departures], text) = unpack(&reply).ok_or(rank)?;
+            let mut reply = Reader::new(Some(&reply).filter(|reply| !reply.is_empty()).ok_or(rank)?);
+            let [changes, sent, received, departures, count] = reply.words();
             states.push(Stillness { changes, sent, received, departures });
-            descriptions.extend(String::from_utf8_lossy(text).lines().map(|line| (rank, line.to_owned())));
+            descriptions.extend((0..count).map(|_| (rank, reply.bytes().to_vec())));
         }
         Ok((states, descriptions))
     }
