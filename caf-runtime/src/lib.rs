@@ -18,6 +18,7 @@ pub mod malloc;
 pub mod operator;
 mod report;
 mod runtime;
+mod settings;
 mod status;
 mod sync;
 mod team;

@@ -3,9 +3,9 @@
 use std::io;
 use std::sync::OnceLock;
 
-use mpi_core::{Launch, Traffic, World, settings};
+use mpi_core::{Launch, Traffic, World};
 
-use crate::{malloc, termination};
+use crate::{malloc, settings, termination};
 
 static WORLD: OnceLock<&'static World> = OnceLock::new();
 
@@ -17,7 +17,7 @@ pub fn world() -> &'static World {
 fn start() -> io::Result<&'static World> {
     cafrun::serve_if_agent();
     let launch = Launch::detect()?;
-    for setting in settings::ALL {
+    for setting in mpi_core::settings::ALL.iter().chain(&settings::ALL) {
         setting.get()?;
     }
     if launch.is_none() {

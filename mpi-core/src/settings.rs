@@ -1,4 +1,4 @@
-//! The environment variables that change how the runtime works.
+//! The environment variables that change how processes reach each other.
 
 use std::io;
 
@@ -8,16 +8,8 @@ pub struct Setting {
     pub choices: &'static [&'static str],
 }
 
-/// Whether the memory that the program allocates is placed where other processes can load and store it.
-pub const HEAP: Setting = Setting { name: "CAF_HEAP", choices: &["shared", "private"] };
 /// Who copies another process's private memory: the kernel where it is willing, or always the owner.
 pub const PRIVATE_ACCESS: Setting = Setting { name: "CAF_PRIVATE_ACCESS", choices: &["kernel", "owner"] };
-/// The kind of 16-byte reals in reductions.
-pub const WIDE_REAL: Setting = Setting { name: "CAF_WIDE_REAL", choices: &["auto", "10", "16"] };
-/// The major version of the gfortran that compiled the program.
-pub const GFORTRAN: Setting =
-    Setting { name: "CAF_GFORTRAN_VERSION", choices: &["auto", "11", "12", "13", "14", "15", "16"] };
-
 /// Whether each process counts as a host of its own.
 pub const TRANSPORT: Setting = Setting { name: "CAF_TRANSPORT", choices: &["auto", "fabric"] };
 /// A need of other libfabric providers to meet, although this one lacks it.
@@ -26,7 +18,7 @@ pub const FABRIC_TEST: Setting = Setting {
     choices: &["none", "registration", "provider-keys", "endpoint", "short", "no-wait", "disorder", "all"],
 };
 
-pub const ALL: [Setting; 6] = [HEAP, PRIVATE_ACCESS, WIDE_REAL, GFORTRAN, TRANSPORT, FABRIC_TEST];
+pub const ALL: [Setting; 3] = [PRIVATE_ACCESS, TRANSPORT, FABRIC_TEST];
 
 impl Setting {
     pub fn get(&self) -> io::Result<&'static str> {

@@ -6,17 +6,18 @@
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
+use mpi_core::Operation;
 use mpi_core::reduce::Op;
 use mpi_core::section::Section;
-use mpi_core::{Operation, settings};
 
 use super::descriptor::{DERIVED, Descriptor};
-use crate::collective;
+use super::span;
 use crate::element::{Class, Element};
 use crate::error::{Error, Result};
 use crate::operator::{Combiner, WideEvidence};
 use crate::status::Status;
 use crate::team::Image;
+use crate::{collective, settings};
 
 /// Descriptors give no kind, so it follows from the size. `lengths` are the words that may be a string's length.
 #[inline(always)]
@@ -67,7 +68,10 @@ unsafe fn reduce(
     // SAFETY: the caller passes on the arguments of the ABI.
     unsafe {
         let outcome = match combiner {
-            Ok(how) => data.with_section(|section| collective::reduce(operation, &how, section, element, result_image)),
+            Ok(how) => data.with_section(
+                #[inline(always)]
+                |section| collective::reduce(operation, &how, section, element, result_image),
+            ),
             Err(error) => Err(error),
         };
         Status::without_message(stat).report(name, outcome);
@@ -148,12 +152,9 @@ unsafe extern "C" fn _gfortran_caf_co_reduce(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _gfortran_caf_co_broadcast(data: Descriptor, source_image: c_int, stat: *mut c_int) {
     let header = data.header();
-    // Those calls leave `offset` and `span` unset, and pass null for a component that is not allocated.
-    let first =
-        data.dimensions().iter().fold(0isize, |sum, each| sum.wrapping_add(each.lower.wrapping_mul(each.stride)));
-    let is_complete = header.offset == first.wrapping_neg();
+    // Those calls pass null for a component that is not allocated.
     let mut section = Section::scalar(header.data, if header.data == 0 { 0 } else { header.element_bytes });
-    data.push_dimensions(&mut section, if is_complete { data.span() } else { header.element_bytes.cast_signed() });
+    data.push_dimensions(&mut section, span::in_broadcast(data));
     // SAFETY: the ABI.
     unsafe {
         let outcome = collective::broadcast(&section, element_of(data, &[]), Image(source_image));

@@ -2,6 +2,7 @@
 
 use mpi_core::section::{MAX_RANK, Section};
 
+use super::span;
 use crate::element::{Class, Element};
 
 pub const DERIVED: i8 = 5;
@@ -135,7 +136,14 @@ impl Descriptor {
     /// The bytes in a stride of one. Some temporaries, and arrays that the library allocated, leave `span` unset.
     #[inline]
     pub fn span(self) -> isize {
-        self.header().span.max(self.header().element_bytes.cast_signed())
+        self.span_of(self.header().element_bytes, span::own_words(self.header().data))
+    }
+
+    /// As [`Self::span`], for elements of `item` bytes on the image that `words` reads.
+    #[inline]
+    pub fn span_of(self, item: usize, words: impl span::Words) -> isize {
+        let is_wider = self.header().rank != 0 && self.header().span > item.cast_signed();
+        if is_wider { span::verified(self, item, words) } else { item.cast_signed() }
     }
 
     /// The size of the data if it is a scalar, or a vector without gaps.

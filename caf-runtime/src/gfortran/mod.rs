@@ -15,6 +15,7 @@ mod memory;
 mod random;
 mod reference;
 mod sections;
+mod span;
 mod synchronization;
 mod teams;
 mod tiers;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use mpi_core::settings;
+use crate::settings;
 use object::{Object, ObjectSection};
 
 unsafe extern "C" {

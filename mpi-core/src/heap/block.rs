@@ -23,6 +23,13 @@ struct Header {
     offset: u16,
 }
 
+/// The capacity of a block in use, if these two words, from any process, are its header.
+pub fn capacity_of(words: [usize; 2]) -> Option<usize> {
+    // SAFETY: any bits are a header, and the sizes agree.
+    let header: Header = unsafe { std::mem::transmute(words) };
+    (header.mark == LIVE).then_some(header.capacity)
+}
+
 pub enum Home {
     Arena(u8),
     Pages,

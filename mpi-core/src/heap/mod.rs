@@ -23,6 +23,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+pub use block::capacity_of;
 use block::{Block, Home, MIN_ALIGN};
 pub use fork::on_fork_detach;
 pub(crate) use keeper::{is_behind, let_catch_up};

@@ -8,6 +8,7 @@ use mpi_core::{Rank, World};
 
 use crate::error::{Error, Result, image_number};
 use crate::gfortran::descriptor::{Descriptor, Dimension, Header, OwnedDescriptor, triplet_count};
+use crate::gfortran::span;
 use crate::gfortran::tiers::require;
 use crate::gfortran::token::Registered;
 use crate::team::Image;
@@ -227,10 +228,13 @@ impl Walk {
                 self.section.shift(data.wrapping_sub(self.section.address()).cast_signed());
                 if is_described {
                     descriptor.header_mut().rank = dimensions as i8;
+                    let span = descriptor.span_of(reference.item_bytes, |address| self.words(address));
                     if !self.world.is_local(rank) {
-                        self.object = descriptor.section().extent().map_or([0; 2], |all| [all.start, all.end]);
+                        let mut all = Section::scalar(data, reference.item_bytes);
+                        descriptor.push_dimensions(&mut all, span);
+                        self.object = all.extent().map_or([0; 2], |all| [all.start, all.end]);
                     }
-                    self.subscript(reference, Some(descriptor.dimensions()), descriptor.header().span.max(item))?;
+                    self.subscript(reference, Some(descriptor.dimensions()), span)?;
                 }
             } else if reference.kind != COMPONENT {
                 let bounds = registered.bounds.get().filter(|_| is_described);
@@ -241,6 +245,18 @@ impl Walk {
             coarray.check_bounds(rank, &self.section)?;
         }
         Ok(true)
+    }
+
+    /// Two words of the owner's memory, if it has any there.
+    fn words(&self, address: usize) -> Option<[usize; 2]> {
+        if self.rank == self.world.rank() {
+            return span::own_words(0)(address);
+        }
+        let mut words = [[0; size_of::<usize>()]; 2];
+        let place = address..address + size_of_val(&words);
+        // SAFETY: all of the region can be read, and an owner refuses an address that it lacks.
+        unsafe { self.world.read(self.rank, address, words.as_flattened_mut(), place) }.ok()?;
+        Some(words.map(usize::from_ne_bytes))
     }
 
     /// Without `bounds`, the array has a fixed shape, and its subscripts are already offsets.
