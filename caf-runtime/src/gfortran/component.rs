@@ -29,6 +29,8 @@ struct Release {
     suspects: Vec<(usize, usize)>,
     /// How many of the first suspects have other evidence for them.
     likely: usize,
+    /// The array descriptor that ends at the token, if there is one.
+    descriptor: Option<usize>,
 }
 
 /// Lets the other entry points skip the thread-local state.
@@ -69,7 +71,7 @@ pub fn release(slot: &mut Token) {
     let likely = suspects.len();
     suspects.extend(words.filter(|&(_, value)| could_be_block(value)));
     UNFINISHED_RELEASES.fetch_add(1, Relaxed);
-    RELEASE.set(Some(Release { slot, suspects, likely }));
+    RELEASE.set(Some(Release { slot, suspects, likely, descriptor: described.map(|(descriptor, _)| descriptor) }));
 }
 
 fn could_be_block(value: usize) -> bool {
@@ -105,7 +107,7 @@ pub fn finish_release() {
 
 #[cold]
 fn free_changed_pointer() {
-    let Some(Release { suspects, likely, .. }) = RELEASE.take() else { return };
+    let Some(Release { suspects, likely, descriptor, .. }) = RELEASE.take() else { return };
     UNFINISHED_RELEASES.fetch_sub(1, Relaxed);
     let mut readable = (0, false);
     let mut now = |address: usize| {
@@ -115,7 +117,14 @@ fn free_changed_pointer() {
         // SAFETY: it is readable, and the value is only compared.
         readable.1.then(|| unsafe { (address as *const usize).read_volatile() })
     };
-    let block = suspects[..likely].iter().find(|&&(address, old)| now(address) != Some(old)).copied().or_else(|| {
+    let first = suspects[..likely].iter().find(|&&(address, old)| now(address) != Some(old)).copied();
+    // A stale token may match a sibling pointer, which the program has nullified since. Then either may be meant.
+    let mut has_rival =
+        |block| suspects[likely..].iter().any(|&(address, old)| old != block && now(address) == Some(0));
+    if first.is_some_and(|(address, block)| Some(address) != descriptor && has_rival(block)) {
+        return;
+    }
+    let block = first.or_else(|| {
         // The pointer sought has surely changed, so if only one has, that is the one.
         let mut changed = suspects[likely..].iter().filter(|&&(address, old)| now(address) != Some(old));
         changed.next().copied().filter(|_| changed.next().is_none())
