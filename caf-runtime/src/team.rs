@@ -3,7 +3,7 @@
 //! The program never says when it has finished with a team, so teams last for ever, and forming the same partition
 //! again gives the same team.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -36,6 +36,8 @@ pub struct Team {
     /// The members of each team that was formed with it, itself included.
     siblings: BTreeMap<i32, Vec<Rank>>,
     children: Mutex<HashMap<Vec<Wish>, &'static Team>>,
+    /// The children's communicators by their groups, whatever numbers those had.
+    divisions: Mutex<HashMap<BTreeSet<Vec<Rank>>, &'static Communicator>>,
 }
 
 static CURRENT: AtomicPtr<Team> = AtomicPtr::new(ptr::null_mut());
@@ -61,7 +63,8 @@ pub fn initial() -> &'static Team {
 }
 
 pub fn by_identity(identity: u64) -> Option<&'static Team> {
-    ALL.read().iter().copied().find(|team| team.communicator.identity == identity)
+    // Teams with the same members share a communicator, so those that have been entered come first.
+    current().lineage().chain(ALL.read().iter().copied()).find(|team| team.communicator.identity == identity)
 }
 
 pub fn by_serial(serial: usize) -> Option<&'static Team> {
@@ -90,9 +93,9 @@ impl Team {
         siblings: BTreeMap<i32, Vec<Rank>>,
     ) -> &'static Self {
         let mut all = ALL.write();
-        let (members, serial, children) = (communicator.members(), all.len(), Mutex::default());
-        let formation = AtomicU32::new(0);
-        let team = Self { members, communicator, number, parent, serial, formation, siblings, children };
+        let (members, serial) = (communicator.members(), all.len());
+        let (formation, children, divisions) = Default::default();
+        let team = Self { members, communicator, number, parent, serial, formation, siblings, children, divisions };
         let team = Box::leak(Box::new(team));
         all.push(team);
         team
@@ -164,14 +167,26 @@ pub fn form(number: i32, new_index: Option<i32>) -> Result<(&'static Team, Resul
             return Ok((team, met.map_err(Error::from)));
         }
         let siblings = partition(parent.members, &wishes)?;
-        let communicator = parent.communicator.divide(&siblings[&number]);
-        // An image that fails just now may leave one team without a leader, and then all must start again.
-        if parent.communicator.all_agree(!matches!(communicator, Err(mpi_core::Error::Failed(_))))? {
-            let team = Team::new(Box::leak(Box::new(communicator?)), number, Some(parent), siblings);
+        if let Some(communicator) = divide(parent, &siblings, number)? {
+            let team = Team::new(communicator, number, Some(parent), siblings);
             parent.children.lock().insert(wishes, team);
             return Ok((team, met.map_err(Error::from)));
         }
     }
+}
+
+/// The communicator of this image's group. An image that fails just now may leave one group without a leader, and then
+/// all get `None`.
+fn divide(parent: &Team, groups: &BTreeMap<i32, Vec<Rank>>, number: i32) -> Result<Option<&'static Communicator>> {
+    let key = groups.values().cloned().collect();
+    if let Some(&communicator) = parent.divisions.lock().get(&key) {
+        return Ok(Some(communicator));
+    }
+    let communicator = parent.communicator.divide(&groups[&number]);
+    if !parent.communicator.all_agree(!matches!(communicator, Err(mpi_core::Error::Failed(_))))? {
+        return Ok(None);
+    }
+    Ok(Some(parent.divisions.lock().entry(key).or_insert(Box::leak(Box::new(communicator?)))))
 }
 
 /// Images without NEW_INDEX= fill the places that remain, in the parent's order.
