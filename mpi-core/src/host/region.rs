@@ -87,7 +87,10 @@ impl Region {
                 self.slice.store(slice, Relaxed);
                 let skipped = host.slot * slice;
                 // SAFETY: the slice is freshly mapped from `file`, and only this process allocates in it.
-                unsafe { heap::adopt(start + skipped..start + skipped + slice, file, (offset + skipped) as u64) };
+                unsafe {
+                    heap::adopt(start + skipped..start + skipped + slice, file, (offset + skipped) as u64);
+                    heap::on_fork_detach(start..start + bytes);
+                }
                 return Ok(());
             }
             if mapped {
