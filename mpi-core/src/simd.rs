@@ -20,6 +20,12 @@ pub(crate) fn has_avx512() -> bool {
     x86::level() == x86::AVX512
 }
 
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn has_only_avx2() -> bool {
+    x86::level() == x86::AVX2
+}
+
 /// Runs `check` once for each width that this CPU has.
 #[cfg(test)]
 pub(crate) fn at_every_width(mut check: impl FnMut()) {

@@ -1,4 +1,4 @@
-//! `memmove`, with the method that suits the size. The figures are from a Zen 5 with both cores copying.
+//! `memmove`, with the method that suits the size. The figures are from a Zen 5, or without AVX-512 a Zen 3.
 
 use std::ptr;
 
@@ -43,6 +43,8 @@ mod x86 {
     /// Beyond the first-level cache, `rep movsb` saves reading the target: 14 against 17 microseconds for 1 MiB.
     /// Below it, a loop of vectors starts sooner: 16 against 27 nanoseconds for 4 KiB.
     const STRING: usize = 32 << 10;
+    /// Without AVX-512 the loop wins up to the size of the second-level cache: 6 against 10 microseconds for 256 KiB.
+    const NARROW_STRING: usize = 512 << 10;
     /// A copy this large leaves little in the cache, so it is faster to bypass it. glibc waits for a size that it
     /// derives from the whole socket's cache, 288 MiB, but streaming wins by 12% at 16 MiB and loses at 8.
     const STREAMING: usize = 16 << 20;
@@ -54,8 +56,9 @@ mod x86 {
         unsafe {
             match bytes {
                 STREAMING.. => stream(to, from, bytes),
+                ..STRING if simd::has_avx512() => by_wide_vectors(to, from, bytes),
+                ..NARROW_STRING if simd::has_only_avx2() => by_narrow_vectors(to, from, bytes),
                 _ if !simd::has_avx512() => return false,
-                ..STRING => by_vectors(to, from, bytes),
                 // Some CPUs take a slow path when the target is just ahead of the source within a page.
                 _ if (1..LINE).contains(&(to.wrapping_sub(from) % 4096)) => return false,
                 _ => by_string(to, from, bytes),
@@ -65,12 +68,27 @@ mod x86 {
     }
 
     #[target_feature(enable = "avx512f")]
-    unsafe extern "C" fn by_vectors(to: usize, from: usize, bytes: usize) {
-        // SAFETY: every line lies within the caller's bytes, of which there is at least a block.
-        let line = |at: usize| unsafe { _mm512_storeu_si512((to + at) as _, _mm512_loadu_si512((from + at) as _)) };
-        let block = |at: usize| (0..4).for_each(|index| line(at + index * LINE));
-        line(0);
-        let mut at = to.wrapping_neg() % LINE;
+    unsafe extern "C" fn by_wide_vectors(to: usize, from: usize, bytes: usize) {
+        // SAFETY: the caller vouches for the memory.
+        unsafe { by_vectors::<__m512i>(to, from, bytes) }
+    }
+
+    #[target_feature(enable = "avx2")]
+    unsafe extern "C" fn by_narrow_vectors(to: usize, from: usize, bytes: usize) {
+        // SAFETY: the caller vouches for the memory.
+        unsafe { by_vectors::<__m256i>(to, from, bytes) }
+    }
+
+    #[inline(always)]
+    unsafe fn by_vectors<Vector>(to: usize, from: usize, bytes: usize) {
+        let width = size_of::<Vector>();
+        // SAFETY: every vector lies within the caller's bytes, of which there is at least a block.
+        let vector = |at: usize| unsafe {
+            ((to + at) as *mut Vector).write_unaligned(((from + at) as *const Vector).read_unaligned())
+        };
+        let block = |at: usize| (0..BLOCK / width).for_each(|index| vector(at + index * width));
+        vector(0);
+        let mut at = to.wrapping_neg() % width;
         while at + BLOCK < bytes {
             // Otherwise the compiler turns the loop back into a call of `memcpy`.
             // SAFETY: it is empty.
