@@ -12,18 +12,26 @@ use crate::error::Result;
 const POLLS_BEFORE_YIELD: u32 = 64;
 
 /// Applies `update` to the atom at byte `offset`, and returns its previous value.
-#[inline]
+#[inline(always)]
 pub fn update(coarray: &Coarray, rank: Rank, offset: usize, update: Update) -> Result<u32> {
-    let address = coarray.locate(rank, offset, size_of::<u32>())?;
-    coarray.world.check_alive(rank)?;
-    // SAFETY: the word lies within the coarray, and the compiler aligns atoms.
-    let previous = unsafe { coarray.world.update(rank, address, update)? };
+    let previous = match coarray.plain_word(rank, offset) {
+        Some(word) => update.apply(word),
+        None => update_in_general(coarray, rank, offset, update)?,
+    };
     match update {
         Update::Load => note_poll(coarray),
         Update::CompareSwap { expected, .. } if previous != expected => note_poll(coarray),
         _ => {}
     }
     Ok(previous)
+}
+
+#[cold]
+fn update_in_general(coarray: &Coarray, rank: Rank, offset: usize, update: Update) -> Result<u32> {
+    let address = coarray.locate(rank, offset, size_of::<u32>())?;
+    coarray.world.check_alive(rank)?;
+    // SAFETY: the word lies within the coarray, and the compiler aligns atoms.
+    Ok(unsafe { coarray.world.update(rank, address, update) }?)
 }
 
 /// An image that spins on an atom or an event count would otherwise keep its core from the image that it waits for.

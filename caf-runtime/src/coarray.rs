@@ -5,8 +5,8 @@
 use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use mpi_core::section::Section;
 use mpi_core::{Operation, Rank, Signature, Window, World, heap};
@@ -180,7 +180,14 @@ impl Coarray {
 
     #[inline]
     pub fn holds(&self, offset: usize, bytes: usize) -> bool {
-        offset.checked_add(bytes).is_some_and(|end| end <= self.window.bytes())
+        self.window.holds(offset, bytes)
+    }
+
+    /// The atom, lock or event count at `offset` on `rank`, if an instruction is all that it takes to update it.
+    #[inline(always)]
+    pub fn plain_word(&self, rank: Rank, offset: usize) -> Option<&AtomicU32> {
+        // SAFETY: the compiler aligns such variables, and the program reaches them only through their own statements.
+        unsafe { self.world.plain_word(&self.window, rank, offset) }
     }
 
     /// The address on `rank` of `bytes` at `offset`, which must lie within the coarray.

@@ -37,11 +37,22 @@ fn signature(
 }
 
 /// Runs `collective` on the elements of `data`, laid side by side.
+///
+/// # Safety
+/// `data` is this image's memory.
 #[inline(always)]
 unsafe fn on_packed(data: &Section, collective: impl FnOnce(*mut u8) -> mpi_core::Result<()>) -> Result<()> {
     if data.is_contiguous() || data.bytes() == 0 {
         return Ok(collective(data.address() as *mut u8)?);
     }
+    // SAFETY: the caller's promise.
+    unsafe { on_copy(data, collective) }
+}
+
+/// # Safety
+/// As for [`on_packed`].
+#[inline(never)]
+unsafe fn on_copy(data: &Section, collective: impl FnOnce(*mut u8) -> mpi_core::Result<()>) -> Result<()> {
     let (_memory, address) = Memory::allocate(data.bytes(), 1, false).ok_or_else(|| no_memory(data.bytes()))?;
     let packed = Section::contiguous(address, data.item(), data.count());
     // SAFETY: the caller vouches for `data`, and the new block has the same size.
@@ -60,7 +71,13 @@ pub unsafe fn broadcast(data: &Section, element: Element, source: Image) -> Resu
     let team = team::current();
     let signature = signature(team, Operation::Broadcast, data, element, Some(source))?;
     // SAFETY: the caller vouches for `data`, and `signature` has checked the root.
-    unsafe { on_packed(data, |address| team.communicator.broadcast(signature, address)) }
+    unsafe {
+        on_packed(
+            data,
+            #[inline(always)]
+            move |address| team.communicator.broadcast(signature, address),
+        )
+    }
 }
 
 #[inline(always)]
@@ -110,5 +127,11 @@ pub unsafe fn reduce_with(
     let signature = signature(team, operation, data, element, (result_image != 0).then_some(Image(result_image)))?;
     let reduction = Reduction { item: data.item(), combine };
     // SAFETY: the caller vouches for `data`, and `signature` has checked the root.
-    unsafe { on_packed(data, |address| team.communicator.reduce(signature, address, reduction)) }
+    unsafe {
+        on_packed(
+            data,
+            #[inline(always)]
+            move |address| team.communicator.reduce(signature, address, reduction),
+        )
+    }
 }

@@ -16,9 +16,21 @@ pub fn locate(variables: &Coarray, rank: Rank, index: usize) -> Result<usize> {
     variables.locate(rank, index.saturating_mul(VARIABLE_BYTES), VARIABLE_BYTES)
 }
 
+#[inline(always)]
+pub fn plain_word(variables: &Coarray, rank: Rank, index: usize) -> Option<&AtomicU32> {
+    variables.plain_word(rank, index.checked_mul(VARIABLE_BYTES)?)
+}
+
 /// A post to an image that has stopped does no harm, so only a program that asks, through STAT=, is told of it.
-#[inline]
+#[inline(always)]
 pub fn post(events: &Coarray, rank: Rank, index: usize, has_stat: bool) -> Result<()> {
+    let Some(count) = plain_word(events, rank, index) else { return post_in_general(events, rank, index, has_stat) };
+    events.world.signal_plainly(rank, count);
+    Ok(())
+}
+
+#[cold]
+fn post_in_general(events: &Coarray, rank: Rank, index: usize, has_stat: bool) -> Result<()> {
     let address = locate(events, rank, index)?;
     if has_stat { events.world.check_running(rank) } else { events.world.check_alive(rank) }?;
     // SAFETY: the word lies within a coarray of events.

@@ -1,5 +1,7 @@
 //! LOCK, UNLOCK and CRITICAL (Fortran 2018, 11.1.6 and 11.6.10).
 
+use std::sync::atomic::AtomicU32;
+
 use mpi_core::{Locked, Rank, Unlocked};
 
 use crate::coarray::Coarray;
@@ -26,9 +28,26 @@ fn locate(locks: &Coarray, place: Place) -> Result<(Rank, usize)> {
     Ok((rank, event::locate(locks, rank, index).map_err(not_stat_locked)?))
 }
 
+#[inline(always)]
+fn plain_word(locks: &Coarray, place: Place) -> Option<&AtomicU32> {
+    match place {
+        Place::Variable { rank, index } => event::plain_word(locks, rank, index),
+        Place::Critical => locks.plain_word(Rank(0), 0),
+    }
+}
+
 /// With `acquired`, it does not wait for the lock.
-#[inline]
+#[inline(always)]
 pub fn lock(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -> Result<()> {
+    if !plain_word(locks, place).is_some_and(|word| locks.world.lock_plainly(word)) {
+        return lock_in_general(locks, place, acquired);
+    }
+    acquired.into_iter().for_each(|acquired| *acquired = true);
+    Ok(())
+}
+
+#[cold]
+fn lock_in_general(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -> Result<()> {
     let (rank, address) = locate(locks, place)?;
     // SAFETY: the word lies within a coarray of locks.
     let outcome = unsafe { locks.world.lock(rank, address, acquired.is_none())? };
@@ -49,8 +68,14 @@ pub fn lock(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -> Resul
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn unlock(locks: &Coarray, place: Place) -> Result<()> {
+    let is_done = plain_word(locks, place).is_some_and(|word| locks.world.unlock_plainly(word));
+    if is_done { Ok(()) } else { unlock_in_general(locks, place) }
+}
+
+#[cold]
+fn unlock_in_general(locks: &Coarray, place: Place) -> Result<()> {
     let (rank, address) = locate(locks, place)?;
     // SAFETY: the word lies within a coarray of locks.
     match unsafe { locks.world.unlock(rank, address)? } {

@@ -4,18 +4,18 @@ use crate::error::{Error, Result};
 use crate::runtime::world;
 use crate::team::{self, Image, Team};
 
-#[inline]
+#[inline(always)]
 pub fn all() -> Result<()> {
     Ok(team::current().communicator.barrier()?)
 }
 
-#[inline]
+#[inline(always)]
 pub fn memory() -> Result<()> {
     Ok(world().order_memory()?)
 }
 
 /// `None` stands for `*`.
-#[inline]
+#[inline(always)]
 pub fn images(images: Option<&[i32]>) -> Result<()> {
     let team = team::current();
     let (world, members) = (team.communicator.world(), team.members());

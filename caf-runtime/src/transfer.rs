@@ -19,7 +19,7 @@ pub struct Operand<'a> {
     pub rank: Rank,
     pub section: &'a Section,
     pub element: Element,
-    /// The start and the end of the array or coarray that the elements are part of.
+    /// The start and the end of the array or coarray that the elements are known to lie within, or zeroes.
     pub object: [usize; 2],
 }
 
@@ -27,6 +27,13 @@ impl<'a> Operand<'a> {
     #[inline]
     pub fn local(world: &World, section: &'a Section, element: Element) -> Self {
         Self { rank: world.rank(), section, element, object: [0; 2] }
+    }
+
+    /// The object answers sooner than the section, whose vector subscripts would have to be scanned.
+    #[inline]
+    fn is_mapped(&self, world: &World) -> bool {
+        let [start, end] = self.object;
+        world.is_mapped(self.rank, start, end - start) || world.is_section_mapped(self.rank, self.section)
     }
 
     unsafe fn get(&self, world: &World, to: *mut u8) -> Result<()> {
@@ -86,8 +93,7 @@ pub unsafe fn assign(world: &World, to: Operand, from: Operand) -> Result<()> {
         return Err(shapes_differ(to.section.count(), from.section.count()));
     }
     let plain = convert::is_plain_copy(to.element, from.element);
-    let to_mapped = world.is_section_mapped(to.rank, to.section);
-    let from_mapped = world.is_section_mapped(from.rank, from.section);
+    let (to_mapped, from_mapped) = (to.is_mapped(world), from.is_mapped(world));
     // SAFETY: the caller vouches for both sections, and those of different ranks are disjoint.
     unsafe {
         match (to_mapped && from_mapped, plain, to.rank == from.rank) {

@@ -68,7 +68,7 @@ impl Communicator {
             (span.map(Box::new), (!spans_hosts && members.len() > 1).then(|| Board::at(board, members.len())))
         };
         let slots: Vec<_> = members.iter().filter_map(|&rank| world.placement.slot_of(rank)).collect();
-        let (position, meeting) = (own_position(world, members), Meeting::new(board, &slots));
+        let (position, meeting) = (own_position(world, members), Meeting::new(world, board, &slots));
         Self { world, members: members.into(), position, local_size: slots.len(), identity, meeting, span }
     }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::message::Kind;
 use crate::network::Debt;
+use crate::wait::spin_for;
 use crate::{Awaited, Error, Rank, Result, World};
 
 impl World {
@@ -29,31 +30,38 @@ impl World {
                 let _: Result<()> = self.notify(partner, Kind::Pair, &[], Debt::Note);
             }
         }
-        let mut outcome = Ok(());
-        let mut waiter = self.waiter();
+        let mut spins = self.pace.first_spins;
+        let is_met = |partner| spin_for(&mut spins, || self.has_come(partner).then_some(())).is_some();
+        let outcome = if partners.clone().all(is_met) { Ok(()) } else { self.await_partners(partners) };
+        self.acquire();
+        outcome
+    }
+
+    #[inline(always)]
+    fn has_come(&self, partner: Rank) -> bool {
+        let wanted = self.meetings[partner.index()].load(Relaxed);
+        let theirs = match self.placement.slot_of(partner) {
+            Some(slot) => self.host.pair_count(slot, self.host.slot(), wanted),
+            None => &self.network.wait().pair_counts[partner.index()],
+        };
+        // ORDERING(pair-count)
+        theirs.load(Acquire).wrapping_sub(wanted).cast_signed() >= 0
+    }
+
+    #[inline(never)]
+    fn await_partners(&self, partners: impl Iterator<Item = Rank>) -> Result<()> {
+        let (mut outcome, mut waiter) = (Ok(()), self.waiter());
         for partner in partners {
-            let wanted = self.meetings[partner.index()].load(Relaxed);
-            let theirs = match self.placement.slot_of(partner) {
-                Some(slot) => self.host.pair_count(slot, me, wanted),
-                None => &self.network.wait().pair_counts[partner.index()],
-            };
             loop {
                 let state = self.check_running(partner);
-                // ORDERING(pair-count)
-                if theirs.load(Acquire).wrapping_sub(wanted).cast_signed() >= 0 {
-                    break;
+                match state {
+                    _ if self.has_come(partner) => break,
+                    Ok(()) => waiter.pause_for(Some(Awaited::Partner(partner))),
+                    Err(Error::Stopped(_)) => return state,
+                    Err(_) => break outcome = state,
                 }
-                if let Err(error) = state {
-                    outcome = Err(error);
-                    break;
-                }
-                waiter.pause_for(Some(Awaited::Partner(partner)));
-            }
-            if let Err(Error::Stopped(_)) = outcome {
-                break;
             }
         }
-        self.acquire();
         outcome
     }
 

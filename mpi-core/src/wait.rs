@@ -6,7 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::World;
 use crate::deadlock::{Awaited, Declaration, PATIENCE_NANOS};
 use crate::host::bell::{Bell, Ticket};
+use crate::placement::Placement;
 
+/// Enough for a cache line to cross a machine a few times. Requests wait meanwhile.
+const FIRST_SPINS: u32 = 24;
 /// Polls between looks at the clock: about a microsecond.
 const SPINS_PER_LOOK: u32 = 64;
 /// Spinning for longer than this lets other threads on the core have a turn.
@@ -37,15 +40,31 @@ pub fn coarse_now() -> u64 {
     read_clock(libc::CLOCK_MONOTONIC_COARSE)
 }
 
+/// The start of a wait, for as many pauses as `spins` allows. It looks at nothing else, and so adds the least to a
+/// meeting of processes that arrive together. A [`Waiter`] takes over if it gives `None`.
+#[inline(always)]
+pub fn spin_for<T>(spins: &mut u32, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+    loop {
+        if let Some(value) = poll() {
+            return Some(value);
+        }
+        *spins = spins.checked_sub(1)?;
+        std::hint::spin_loop();
+    }
+}
+
 /// What this process knows about competition for its core.
 pub struct Pace {
     oversubscribed: bool,
     has_spare_cores: bool,
+    /// For [`spin_for`].
+    pub first_spins: u32,
     no_yield_before: AtomicU64,
 }
 
 impl Pace {
-    pub fn new(processes: usize) -> Self {
+    pub fn new(placement: &Placement) -> Self {
+        let processes = placement.on_this_machine;
         // Without the supervisor's count, a mask of fewer CPUs than processes may be a share or may be shared. Yielding
         // early is right in the second case, and costs little in the first.
         let cpus = || {
@@ -53,7 +72,9 @@ impl Pace {
             told.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
         };
         let cpus = if processes > 1 { cpus() } else { usize::MAX };
-        Self { oversubscribed: processes > cpus, has_spare_cores: processes < cpus, no_yield_before: AtomicU64::new(0) }
+        let oversubscribed = processes > cpus;
+        let first_spins = if oversubscribed || placement.host_count() > 1 { 0 } else { FIRST_SPINS };
+        Self { oversubscribed, has_spare_cores: processes < cpus, first_spins, no_yield_before: AtomicU64::new(0) }
     }
 
     fn yield_core(&self, before: u64) {

@@ -56,6 +56,11 @@ impl Window {
         self.bytes
     }
 
+    #[inline]
+    pub fn holds(&self, offset: usize, bytes: usize) -> bool {
+        offset.checked_add(bytes).is_some_and(|end| end <= self.bytes)
+    }
+
     /// The address of `rank`'s part, in that process.
     #[inline]
     pub fn base(&self, rank: Rank) -> Option<usize> {

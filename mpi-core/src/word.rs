@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use crate::message::Kind;
 use crate::section::Section;
 use crate::wire::{pack, unpack};
-use crate::{Error, Rank, Result, World, rma};
+use crate::{Error, Rank, Result, Window, World, rma};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Update {
@@ -21,7 +21,7 @@ pub enum Update {
 
 impl Update {
     /// Returns the previous value.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, word: &AtomicU32) -> u32 {
         match self {
             Self::Load => word.load(SeqCst),
@@ -62,6 +62,18 @@ impl Update {
 }
 
 impl World {
+    /// The word at `offset` in `rank`'s part of `window`, if an instruction is all that it takes to update it: it is
+    /// mapped, no writes can be on the network, and no process has left.
+    ///
+    /// # Safety
+    /// As for [`Self::update`], if the word is within the window.
+    #[inline(always)]
+    pub unsafe fn plain_word<'a>(&self, window: &'a Window, rank: Rank, offset: usize) -> Option<&'a AtomicU32> {
+        let is_plain = self.network.get().is_none() && !self.has_departures() && window.holds(offset, size_of::<u32>());
+        // SAFETY: the caller vouches for the word.
+        window.mapped_base(rank).filter(|_| is_plain).map(|base| unsafe { AtomicU32::from_ptr((base + offset) as _) })
+    }
+
     /// Applies `update` to the word at `address` of `rank`, and returns its previous value.
     ///
     /// # Safety

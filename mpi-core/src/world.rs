@@ -75,7 +75,7 @@ impl World {
             pid: std::process::id(),
             region: Region::default(),
             network: OnceLock::new(),
-            pace: Pace::new(placement.on_this_machine),
+            pace: Pace::new(&placement),
             progress: OnceLock::new(),
             post: PostOffice::default(),
             meetings: (0..launch.size).map(|_| AtomicU32::new(0)).collect(),

@@ -6,6 +6,8 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int};
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::descriptor::{Descriptor, Dimension, Header};
 use super::memory::{PAGE, peek};
@@ -64,9 +66,14 @@ thread_local! {
     static HAS_UNFINISHED: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Threads for which `HAS_UNFINISHED` is set. It lets a plain SYNC ALL skip the thread-local state.
+static UNFINISHED_THREADS: AtomicUsize = AtomicUsize::new(0);
+
 fn leave_unfinished(change: impl FnOnce(&mut Unfinished)) {
     UNFINISHED.with_borrow_mut(change);
-    HAS_UNFINISHED.set(true);
+    if !HAS_UNFINISHED.replace(true) {
+        UNFINISHED_THREADS.fetch_add(1, Relaxed);
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -227,15 +234,20 @@ fn resolve_doubt() {
 }
 
 /// Does the work of a SYNC ALL that ends an ALLOCATE. Returns `None` for any other SYNC ALL.
-#[inline]
+#[inline(always)]
 pub fn finish_statement() -> Option<Result<()>> {
     component::finish_release();
-    if HAS_UNFINISHED.get() { finish_allocate() } else { None }
+    if UNFINISHED_THREADS.load(Relaxed) != 0 { finish_allocate() } else { None }
 }
 
+#[inline(never)]
 fn finish_allocate() -> Option<Result<()>> {
+    if !HAS_UNFINISHED.get() {
+        return None;
+    }
     resolve_doubt();
     HAS_UNFINISHED.set(false);
+    UNFINISHED_THREADS.fetch_sub(1, Relaxed);
     if let Some(vacated) = VACATED.take().filter(|vacated| peek(vacated.descriptor) == Some(0)) {
         let outcome = coarray::retire();
         token::release(vacated.address);
@@ -287,7 +299,7 @@ unsafe extern "C" fn _gfortran_caf_deregister(
             descriptor: descriptor.address(),
             address,
         }));
-        HAS_UNFINISHED.set(true);
+        leave_unfinished(|_| ());
         status.report("DEALLOCATE", Ok(()));
         return;
     }

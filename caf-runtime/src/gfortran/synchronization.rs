@@ -7,9 +7,28 @@ use crate::error::Result;
 use crate::status::Status;
 use crate::sync;
 
-/// Up to gfortran 15, these statements pass the address of a pointer to ERRMSG.
-#[inline]
+/// # Safety
+/// The last three arguments are those of a SYNC statement.
+#[inline(always)]
 unsafe fn report(statement: &'static str, outcome: Result<()>, stat: *mut c_int, errmsg: *mut c_char, length: usize) {
+    if outcome.is_err() || !stat.is_null() {
+        // SAFETY: the caller's promise.
+        unsafe { report_in_full(statement, outcome, stat, errmsg, length) }
+    }
+}
+
+/// Up to gfortran 15, these statements pass the address of a pointer to ERRMSG.
+///
+/// # Safety
+/// As for [`report`].
+#[inline(never)]
+unsafe fn report_in_full(
+    statement: &'static str,
+    outcome: Result<()>,
+    stat: *mut c_int,
+    errmsg: *mut c_char,
+    length: usize,
+) {
     let version = (outcome.is_err() && !errmsg.is_null()).then(|| version::is_at_least(16));
     // SAFETY: the caller passes on the arguments of the ABI.
     let status = unsafe {
@@ -24,7 +43,7 @@ unsafe fn report(statement: &'static str, outcome: Result<()>, stat: *mut c_int,
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _gfortran_caf_sync_all(stat: *mut c_int, errmsg: *mut c_char, errmsg_len: usize) {
-    let outcome = allocation::finish_statement().unwrap_or_else(sync::all);
+    let outcome = if let Some(outcome) = allocation::finish_statement() { outcome } else { sync::all() };
     // SAFETY: the ABI.
     unsafe { report("SYNC ALL", outcome, stat, errmsg, errmsg_len) }
 }

@@ -111,7 +111,9 @@ impl Registered {
 }
 
 pub fn enlist(registered: Registered) -> Token {
-    WITHIN_TEAMS.fetch_add(registered.is_within_team().into(), Relaxed);
+    if registered.is_within_team() {
+        WITHIN_TEAMS.fetch_add(1, Relaxed);
+    }
     let registered = Box::new(registered);
     let token = Token::of(&registered);
     let mut in_use = IN_USE.lock();
@@ -127,7 +129,9 @@ pub fn release(address: usize) {
     in_use.addresses.remove(&Token::of(&registered).value());
     // Freeing may come back here, through the hook on `free`.
     drop(in_use);
-    WITHIN_TEAMS.fetch_sub(registered.is_within_team().into(), Relaxed);
+    if registered.is_within_team() {
+        WITHIN_TEAMS.fetch_sub(1, Relaxed);
+    }
 }
 
 pub fn is_in_use(token: Token) -> bool {

@@ -12,14 +12,14 @@ use crate::status::Status;
 use crate::team::{self, Image};
 use crate::{atomic, event};
 
-#[inline]
+#[inline(always)]
 unsafe fn target<'a>(token: Token, image: c_int) -> Result<(&'a Coarray, Rank)> {
     // SAFETY: the caller passes on a token of the ABI.
     let coarray = &unsafe { token.get() }?.coarray;
     Ok((coarray, if image == 0 { coarray.world.rank() } else { team::current().rank_of(Image(image))? }))
 }
 
-#[inline]
+#[inline(always)]
 unsafe fn lock_place<'a>(token: Token, index: usize, image: c_int) -> Result<(&'a Coarray, Place)> {
     // SAFETY: the caller passes on a token of the ABI.
     let (registered, target) = unsafe { (token.peek(), target(token, image)) };
@@ -184,7 +184,7 @@ unsafe extern "C" fn _gfortran_caf_atomic_op(
     // SAFETY: the ABI.
     unsafe {
         let change = match operation {
-            1 => Ok(Update::Add(*value)),
+            1 => return update("ATOMIC_ADD", (token, offset, image), Ok(Update::Add(*value)), old, stat),
             2 => Ok(Update::And(*value)),
             3 => Ok(Update::Or(*value)),
             4 => Ok(Update::Xor(*value)),

@@ -86,12 +86,20 @@ unsafe fn typed<T>(operation: &Operation, out: *mut u8, left: *const u8, right: 
     unsafe {
         if operation.by_value {
             let function = transmute::<usize, unsafe extern "C" fn(T, T) -> T>(operation.function);
-            (0..count).for_each(|i| out.add(i).write(function(left.add(i).read(), right.add(i).read())));
+            unrolled(count, |i| out.add(i).write(function(left.add(i).read(), right.add(i).read())));
         } else {
             let function = transmute::<usize, unsafe extern "C" fn(*const T, *const T) -> T>(operation.function);
-            (0..count).for_each(|i| out.add(i).write(function(left.add(i), right.add(i))));
+            unrolled(count, |i| out.add(i).write(function(left.add(i), right.add(i))));
         }
     }
+}
+
+/// With a call in each turn, the loop's own branch would be a third of the work.
+#[inline(always)]
+fn unrolled(count: usize, mut step: impl FnMut(usize)) {
+    const TURN: usize = 4;
+    (0..count / TURN).for_each(|turn| (0..TURN).for_each(|i| step(turn * TURN + i)));
+    (count / TURN * TURN..count).for_each(step);
 }
 
 /// Reads `bytes` into the start of a `T`, which holds only numbers.

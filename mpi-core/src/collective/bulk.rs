@@ -107,6 +107,7 @@ fn share(bytes: usize, item: usize, position: usize, members: usize) -> Range<us
 }
 
 /// The root pushes one share to everyone, while each pulls the rest, so all copy the same amount.
+#[inline(never)]
 pub unsafe fn broadcast(communicator: &Communicator, signature: Signature, data: *mut u8, root: usize) -> Result<()> {
     let (me, members) = (communicator.position(), communicator.size());
     let work = |pieces: &Pieces, bytes: usize| {
@@ -128,6 +129,7 @@ pub unsafe fn broadcast(communicator: &Communicator, signature: Signature, data:
 }
 
 /// Each member folds its share of all buffers in position order, and stores the result in every buffer that takes it.
+#[inline(never)]
 pub unsafe fn reduce(communicator: &Communicator, signature: Signature, data: *mut u8, how: Reduction) -> Result<()> {
     #[repr(align(64))]
     struct Block(MaybeUninit<[u8; BLOCK_BYTES]>);

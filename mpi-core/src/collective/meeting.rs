@@ -4,31 +4,36 @@
 //! makes this round and every later one return [`Error::Stopped`] at once (Fortran 2018, 11.6.11).
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use super::Signature;
 use crate::host::bell::Bell;
 use crate::host::board::{Board, Fold, Round};
-use crate::{Awaited, Communicator, Error, Rank, Result};
+use crate::{Awaited, Communicator, Error, Rank, Result, World};
 
 pub struct Meeting {
     board: Option<Board>,
     rounds: AtomicU32,
     /// Once set, this member stays off the board, where it could overwrite what a slower one still reads.
     stopped: OnceLock<Rank>,
-    /// The members, as a mask for each bell.
-    listeners: Box<[u32]>,
+    /// Whether a round is no more than taking a seat and watching the others: no tree, no network, and nobody stopped.
+    is_simple: AtomicBool,
+    /// The members, as a mask for each bell that has any.
+    listeners: Box<[(&'static Bell, u32)]>,
 }
 
 impl Meeting {
     /// `slots` are those of the members.
-    pub fn new(board: Option<Board>, slots: &[usize]) -> Self {
-        let mut listeners = vec![0; slots.iter().map(|slot| slot / Bell::LISTENERS + 1).max().unwrap_or(0)];
+    pub fn new(world: &World, board: Option<Board>, slots: &[usize]) -> Self {
+        let mut listeners: Vec<_> = world.host.bells().iter().map(|bell| (bell, 0)).collect();
         for &slot in slots {
-            listeners[slot / Bell::LISTENERS] |= Bell::bit(slot);
+            listeners[slot / Bell::LISTENERS].1 |= Bell::bit(slot);
         }
-        Self { board, rounds: AtomicU32::new(0), stopped: OnceLock::new(), listeners: listeners.into() }
+        listeners.retain(|&(_, mask)| mask != 0);
+        let is_simple = world.placement.host_count() == 1 && board.as_ref().is_some_and(|board| !board.has_tree());
+        let (rounds, stopped) = Default::default();
+        Self { board, rounds, stopped, is_simple: is_simple.into(), listeners: listeners.into() }
     }
 
     #[inline]
@@ -52,22 +57,39 @@ impl Communicator {
     /// `round` is the next round of this communicator, whose board is `board`, and `data` holds `round.bytes`.
     #[inline(always)]
     pub(super) unsafe fn meet(&self, board: &Board, round: &Round, data: Option<*const u8>) -> Result<()> {
+        // SAFETY: the caller vouches for all three. The previous round ended with everyone arrived or failed, or this
+        // one would not be simple.
+        unsafe {
+            if !self.meeting.is_simple.load(Relaxed) {
+                return self.meet_in_general(board, *round, data);
+            }
+            board.take_seat(self.position(), round, data);
+        }
+        if !board.fills_within(round, self.world().pace.first_spins) {
+            return self.await_members(board, *round, false);
+        }
+        self.wake_members();
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::meet`].
+    #[inline(never)]
+    unsafe fn meet_in_general(&self, board: &Board, round: Round, data: Option<*const u8>) -> Result<()> {
         let world = self.world();
         let settled = world.release(None);
-        // SAFETY: the caller vouches for all three.
-        let outcome = unsafe { self.arrive_and_wait(board, round, data) };
+        let outcome = match self.meeting.stopped.get() {
+            Some(&rank) => Err(Error::Stopped(rank)),
+            // SAFETY: the previous round ended with everyone arrived or failed, or `stopped` would be set.
+            None => self.await_members(board, round, unsafe { board.arrive(self.position(), &round, data) }),
+        };
         world.acquire();
         outcome.and(settled)
     }
 
-    #[inline(always)]
-    unsafe fn arrive_and_wait(&self, board: &Board, round: &Round, data: Option<*const u8>) -> Result<()> {
-        if let Some(&rank) = self.meeting.stopped.get() {
-            return Err(Error::Stopped(rank));
-        }
-        let world = self.world();
-        // SAFETY: the previous round ended with everyone arrived or failed, or `stopped` would be set.
-        let completed_tree = unsafe { board.arrive(self.position(), round, data) };
+    #[inline(never)]
+    fn await_members(&self, board: &Board, round: Round, completed_tree: bool) -> Result<()> {
+        let (world, round) = (self.world(), &round);
         let mut waiter = world.waiter();
         let mut next = 0;
         while !world.has_departures() {
@@ -102,7 +124,8 @@ impl Communicator {
 
     #[inline]
     fn wake_members(&self) {
-        self.world().host.wake_set(self.meeting.listeners.iter().copied());
+        Bell::order_after_update();
+        self.meeting.listeners.iter().for_each(|&(bell, mask)| bell.ring(mask));
     }
 
     /// Finishes a round by looking at each member, which is needed once any process has left, or to name a mismatch.
@@ -126,6 +149,7 @@ impl Communicator {
                         trouble = Some(Error::Mismatch { rank, ours, theirs });
                     }
                     (None, Err(Error::Stopped(_))) => {
+                        self.meeting.is_simple.store(false, Relaxed);
                         return Some(Err(Error::Stopped(*self.meeting.stopped.get_or_init(|| rank))));
                     }
                     (None, Err(failure)) => trouble = trouble.or(Some(failure)),

@@ -28,7 +28,7 @@ pub struct Reduction<'a> {
 }
 
 impl Communicator {
-    #[inline]
+    #[inline(always)]
     pub fn barrier(&self) -> Result<()> {
         self.world().finish_housekeeping();
         self.barrier_for(Signature::of(Operation::Barrier))
@@ -41,7 +41,7 @@ impl Communicator {
     }
 
     /// A barrier that only meets barriers with the same signature.
-    #[inline]
+    #[inline(always)]
     pub fn barrier_for(&self, signature: Signature) -> Result<()> {
         let Some(board) = self.meeting.board() else {
             return self.across_or_alone(|span| self.barrier_across(span, signature));
@@ -102,7 +102,7 @@ impl Communicator {
     ///
     /// # Safety
     /// `data` is valid for that many bytes, and `signature.root` is a position.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn broadcast(&self, signature: Signature, data: *mut u8) -> Result<()> {
         let root = signature.root.expect("a broadcast has a root") as usize;
         let Some(board) = self.meeting.board() else {
@@ -130,7 +130,7 @@ impl Communicator {
     ///
     /// # Safety
     /// `data` is valid for that many bytes, a whole number of elements, and `signature.root` is a position or `None`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn reduce(&self, signature: Signature, data: *mut u8, reduction: Reduction) -> Result<()> {
         let Some(board) = self.meeting.board() else {
             // SAFETY: the caller vouches for `data`.
@@ -147,7 +147,7 @@ impl Communicator {
         unsafe {
             self.meet(board, &round, Some(data))?;
             if signature.root.is_none_or(|root| root as usize == self.position()) {
-                board.result(&round, data);
+                board.result(&round, data, || !self.world().has_departures());
             }
         }
         Ok(())

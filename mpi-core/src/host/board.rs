@@ -14,6 +14,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crate::atomic::{AtomicU32, AtomicU64};
+use crate::wait::spin_for;
 
 const FAN_IN: usize = if cfg!(all(loom, test)) { 2 } else { 8 };
 const INLINE_BYTES: usize = 16;
@@ -28,6 +29,14 @@ struct Seat {
     purpose: AtomicU64,
     detail: AtomicU32,
     round: AtomicU32,
+}
+
+impl Seat {
+    #[inline(always)]
+    fn purpose(&self, round: &Round) -> Option<Purpose> {
+        // ORDERING(seat): acquires the payload, and all that the members below this seat did before they arrived.
+        (self.round.load(Acquire) == round.number).then(|| (self.purpose.load(Relaxed), self.detail.load(Relaxed)))
+    }
 }
 
 #[cfg(not(all(loom, test)))]
@@ -125,9 +134,7 @@ impl Board {
     /// What the seat's member came for, or `None` if it has not arrived.
     #[inline]
     pub fn purpose(&self, index: usize, round: &Round) -> Option<Purpose> {
-        let seat = self.seat(index, round);
-        // ORDERING(seat): acquires the payload, and all that the members below this seat did before they arrived.
-        (seat.round.load(Acquire) == round.number).then(|| (seat.purpose.load(Relaxed), seat.detail.load(Relaxed)))
+        self.seat(index, round).purpose(round)
     }
 
     #[inline]
@@ -145,13 +152,28 @@ impl Board {
     /// `member` is the caller, and has seen all others that can still arrive do so in the previous round.
     #[inline]
     pub unsafe fn arrive(&self, member: usize, round: &Round, data: Option<*const u8>) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { self.take_seat(member, round, data) };
+        self.has_tree() && self.climb(member, round)
+    }
+
+    /// All of [`Self::arrive`] on a board without a tree.
+    #[inline(always)]
+    pub unsafe fn take_seat(&self, member: usize, round: &Round, data: Option<*const u8>) {
         debug_assert!(round.bytes <= PAYLOAD_BYTES);
         if let Some(data) = data {
             // SAFETY: nobody still reads this seat's payload from two rounds ago.
             unsafe { copy_payload(self.payload(member, round), data, round.bytes) };
         }
         self.stamp(member, round, round.purpose);
-        self.has_tree() && self.climb(member, round)
+    }
+
+    /// Whether all come for this purpose within `spins` pauses, on a board without a tree.
+    #[inline(always)]
+    pub fn fills_within(&self, round: &Round, mut spins: u32) -> bool {
+        self.seats[round.number as usize % 2]
+            .iter()
+            .all(|seat| spin_for(&mut spins, || seat.purpose(round)) == Some(round.purpose))
     }
 
     fn climb(&self, mut index: usize, round: &Round) -> bool {
@@ -186,14 +208,16 @@ impl Board {
     }
 
     /// Writes the fold of all payloads to `out`. Its bits do not depend on whether the tree was complete.
+    /// `is_intact` is asked once the top has been seen, and tells whether no process has left. After that, rounds can
+    /// overlap in the tree, and two climbers may fold into one node.
     ///
     /// # Safety
     /// All members have arrived with payloads for this purpose, and `out` has room for one.
-    #[inline]
-    pub unsafe fn result(&self, round: &Round, out: *mut u8) {
+    #[inline(always)]
+    pub unsafe fn result(&self, round: &Round, out: *mut u8, is_intact: impl FnOnce() -> bool) {
         if !self.has_tree() {
             self.fold_seats(0..self.members, round, out);
-        } else if self.common_purpose(round).is_some() {
+        } else if self.common_purpose(round).is_some() && is_intact() {
             let top = self.seats[0].len() - 1;
             self.fold_seats(top..top + 1, round, out);
         } else {
@@ -201,7 +225,7 @@ impl Board {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn fold_seats(&self, seats: Range<usize>, round: &Round, out: *mut u8) {
         let mut left = self.payload(seats.start, round);
         match round.fold {
@@ -280,7 +304,7 @@ mod tests {
             assert_eq!((0..members).rev().filter(arrive).count(), usize::from(board.has_tree()));
             let (mut by_tree, mut by_seats) = (0u64, 0u64);
             // SAFETY: all have arrived.
-            unsafe { board.result(&round, (&raw mut by_tree).cast()) };
+            unsafe { board.result(&round, (&raw mut by_tree).cast(), || true) };
             board.fold_subtree(0..members, &round, (&raw mut by_seats).cast());
             assert_eq!(by_tree, by_seats, "{members} members");
         }

@@ -190,7 +190,7 @@ impl Host {
     }
 
     #[inline]
-    pub fn bells(&self) -> &[Bell] {
+    pub fn bells(&self) -> &'static [Bell] {
         self.part(self.layout.bells, self.size.div_ceil(Bell::LISTENERS))
     }
 

@@ -6,6 +6,8 @@
 
 mod distant;
 
+use std::sync::atomic::AtomicU32;
+
 use crate::host::bell::Bell;
 use crate::{Awaited, Error, Rank, Result, Update, World};
 pub(crate) use distant::DistantLocks;
@@ -38,6 +40,19 @@ fn holder(word: u32) -> Option<Rank> {
 }
 
 impl World {
+    /// Takes the lock in a [plain word](Self::plain_word) if it is free, and tells whether it has.
+    #[inline(always)]
+    pub fn lock_plainly(&self, word: &AtomicU32) -> bool {
+        Update::CompareSwap { expected: 0, new: self.rank().0 + 1 }.apply(word) == 0
+    }
+
+    /// Frees such a lock if this process holds it and nobody sleeps on it, and tells whether it has.
+    #[inline(always)]
+    pub fn unlock_plainly(&self, word: &AtomicU32) -> bool {
+        let expected = self.rank().0 + 1;
+        Update::CompareSwap { expected, new: 0 }.apply(word) == expected
+    }
+
     /// Takes the lock at `address` of `rank`, waiting for it if `wait`. A holder that has stopped is an error.
     ///
     /// # Safety
@@ -50,10 +65,7 @@ impl World {
             return self.lock_distant(rank, address, wait);
         }
         self.end_segment();
-        let outcome = match update(Update::CompareSwap { expected: 0, new: self.rank().0 + 1 })? {
-            0 => Ok(Locked::Acquired),
-            word => self.contend(update, word, wait),
-        };
+        let outcome = self.contend(update, update(Update::Load)?, wait);
         self.acquire();
         outcome
     }

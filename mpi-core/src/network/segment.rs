@@ -85,11 +85,16 @@ impl World {
     }
 
     /// Completes this process's writes, and makes its later reads see what others have completed.
-    #[inline]
+    #[inline(always)]
     pub fn order_memory(&self) -> Result<()> {
-        let outcome = self.release(None);
         // Atomics are sequentially consistent, so this need only keep other accesses on their side of one.
         fence(Ordering::AcqRel);
+        if self.network.get().is_none() { Ok(()) } else { self.order_network() }
+    }
+
+    #[cold]
+    fn order_network(&self) -> Result<()> {
+        let outcome = self.release(None);
         self.acquire();
         outcome
     }
