@@ -1,4 +1,6 @@
 /* Every blocking collective, in the world, in parts of it and between two groups. */
+#include <unistd.h>
+
 #include "check.h"
 
 enum { MOST = 40000, RANKS = 16 };
@@ -68,6 +70,23 @@ static void between(MPI_Comm half) {
     CHECK(copy == MPI_COMM_NULL);
 }
 
+/* Odd ranks run ahead into a gather while the even ones still split the communicator that was made just before. */
+static void overlapping(void) {
+    MPI_Comm half, all, part;
+    int members, found;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
+    MPI_Comm_dup(MPI_COMM_WORLD, &all);
+    if (rank % 2 == 0) {
+        usleep(50000);
+        MPI_Comm_split(half, 0, 0, &part);
+        MPI_Comm_size(half, &members);
+        MPI_Comm_size(part, &found);
+        CHECK(found == members);
+    }
+    MPI_Gather(&rank, 1, MPI_INT, in, 1, MPI_INT, 0, all);
+    for (int i = 0; rank == 0 && i < size; i++) CHECK(in[i] == i);
+}
+
 static void groups(void) {
     MPI_Group all, evens, rest;
     MPI_Comm some;
@@ -103,6 +122,7 @@ int main(void) {
     }
     within(MPI_COMM_SELF, 5);
     if (size > 1) between(half);
+    overlapping();
     groups();
     return finish();
 }

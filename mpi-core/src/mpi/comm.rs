@@ -11,6 +11,9 @@ use crate::wire::{pack, unpack};
 
 /// Each takes this many contexts: for the program's messages and for collectives, and both again for its local group.
 const CONTEXTS: u32 = 4;
+/// The bits that choose among them. Being bits, they keep a view of a view within its communicator's contexts.
+const HIDDEN: u32 = 1;
+const LOCAL: u32 = 2;
 /// The world's and each process's own come first. A context is never used again.
 static NEXT_CONTEXT: AtomicU32 = AtomicU32::new(2 * CONTEXTS);
 
@@ -43,9 +46,9 @@ impl Comm {
     }
 
     /// The same processes in a context that the program cannot use. Without `remote`, only the local group.
-    fn view(&self, offset: u32, remote: Option<Group>) -> Self {
+    fn view(&self, bit: u32, remote: Option<Group>) -> Self {
         Self {
-            context: self.context + offset,
+            context: self.context | bit,
             group: self.group.clone(),
             rank: self.rank,
             remote,
@@ -55,11 +58,11 @@ impl Comm {
     }
 
     pub(super) fn hidden(&self) -> Self {
-        self.view(1, self.remote.clone())
+        self.view(HIDDEN, self.remote.clone())
     }
 
     pub(super) fn local(&self) -> Self {
-        self.view(2, None)
+        self.view(LOCAL, None)
     }
 
     #[inline]
