@@ -109,7 +109,9 @@ functions! {
     }
     fn Finalize() {
         [COMM_SELF, COMM_WORLD].into_iter().try_for_each(attributes::delete_all)?;
+        mpi::matching::flush();
         spawn::await_children();
+        // ORDERING(phase)
         PHASE.store(FINALIZED, Release);
         mpi::world().stop(0);
         Ok(())

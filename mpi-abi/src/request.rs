@@ -62,13 +62,18 @@ impl<'a> Batch<'a> {
         let is_complete = |(_, entry): &(usize, Arc<Mutex<Entry>>)| {
             entry.lock().active.as_mut().is_none_or(|request| request.test().is_some())
         };
+        // A wait ends when nothing more can come. Finishing such a request then gives its error.
+        let is_lost = |(_, entry): &(usize, Arc<Mutex<Entry>>)| {
+            wait && entry.lock().active.as_ref().is_some_and(Request::is_deserted)
+        };
         let mut known = 0;
         let mut is_met = || match need {
             Need::All => {
-                known += self.active[known..].iter().take_while(|entry| is_complete(entry)).count();
+                known += self.active[known..].iter().take_while(|entry| is_complete(entry) || is_lost(entry)).count();
                 known == self.active.len()
             }
-            _ => self.active.is_empty() || self.active.iter().any(is_complete),
+            // In this order, since `is_lost` takes in messages, which may complete another request.
+            _ => self.active.iter().all(is_lost) || self.active.iter().any(is_complete),
         };
         if wait {
             matching::wait(|| is_met().then_some(()));
@@ -78,7 +83,9 @@ impl<'a> Batch<'a> {
                 return false;
             }
         }
-        self.active.retain(is_complete);
+        if need != Need::All && self.active.iter().any(is_complete) {
+            self.active.retain(is_complete);
+        }
         self.active.truncate(if need == Need::One { 1 } else { usize::MAX });
         true
     }

@@ -99,7 +99,7 @@ impl Engine {
         }
     }
 
-    /// Returns whether it has left. If not, `completes` is given a ticket for when it has.
+    /// If the message must wait for room and `completes` a send, returns a ticket for when it has gone.
     #[inline]
     fn transmit(&mut self, to: Process, envelope: Envelope, payload: &[u8], completes: bool) -> Result<Option<usize>> {
         let Some(slot) = slot_of(to) else { return Self::send_letter(to, envelope, payload).map(|()| None) };
@@ -257,6 +257,12 @@ impl Engine {
             any = true;
         }
         any
+    }
+
+    /// Whether nothing waits for room in the ring to a process that still runs.
+    pub fn is_flushed(&self) -> bool {
+        let has_left = |slot: usize| world().check_running(world().neighbours()[slot]).is_err();
+        self.active.iter().all(|&slot| self.neighbours[slot].delayed.is_empty() || has_left(slot))
     }
 
     /// Looks at every route. Returns whether anything has moved.

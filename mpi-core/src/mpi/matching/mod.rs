@@ -189,6 +189,11 @@ pub fn wait<T>(mut poll: impl FnMut() -> Option<T>) -> T {
     })
 }
 
+/// Waits until all that this process has sent is on its way. Once it has left, its peers expect nothing more.
+pub fn flush() {
+    wait(|| ENGINE.lock().is_flushed().then_some(()));
+}
+
 /// Why `peer` will send nothing more, after taking in all that it has sent.
 #[inline]
 fn desertion(peer: Option<Process>) -> Option<super::Error> {
@@ -198,11 +203,27 @@ fn desertion(peer: Option<Process>) -> Option<super::Error> {
 }
 
 impl Request {
-    /// The outcome, if it is complete.
+    /// The outcome, if it is complete. That the peer has left is no error yet, as the program may still cancel.
     #[inline]
     pub fn test(&mut self) -> Option<&Result<Status>> {
+        self.test_or(None)
+    }
+
+    /// Whether its peer has left, so that [`Self::wait`] returns at once.
+    #[inline]
+    pub fn is_deserted(&self) -> bool {
+        self.desertion().is_some()
+    }
+
+    #[inline]
+    fn desertion(&self) -> Option<super::Error> {
+        if let Self::Pending { peer, .. } = *self { desertion(peer) } else { None }
+    }
+
+    /// If it is not complete, a `desertion` becomes its outcome.
+    #[inline]
+    fn test_or(&mut self, desertion: Option<super::Error>) -> Option<&Result<Status>> {
         if let Self::Pending { ticket, peer } = *self {
-            let desertion = desertion(peer);
             let engine = &mut *ENGINE.lock();
             peer.and_then(engine::slot_of).inspect(|&slot| _ = engine.read_from(slot));
             if engine.tickets[ticket].outcome.is_none() {
@@ -216,13 +237,10 @@ impl Request {
 
     #[inline]
     pub fn wait(mut self) -> Result<Status> {
-        match self {
-            // Only that neighbour's ring needs watching closely.
-            Self::Pending { peer: Some(peer), .. } if engine::slot_of(peer).is_some() => {
-                world().wait(|| self.test().cloned())
-            }
-            _ => wait(|| self.test().cloned()),
-        }
+        let is_near = matches!(self, Self::Pending { peer: Some(peer), .. } if engine::slot_of(peer).is_some());
+        let look = || self.test_or(self.desertion()).cloned();
+        // Only that neighbour's ring needs watching closely.
+        if is_near { world().wait(look) } else { wait(look) }
     }
 
     /// Withdraws a receive that has met no message. Returns whether it has.
