@@ -79,6 +79,29 @@ static void requests(void) {
     CHECK(status.MPI_SOURCE == MPI_PROC_NULL);
 }
 
+static void statuses(void) {
+    MPI_Request request, none = MPI_REQUEST_NULL;
+    MPI_Status status;
+    int flag, value;
+    MPI_Recv_init(&value, 1, MPI_INT, rank, 9, WORLD, &request);
+    MPI_Start(&request);
+    MPI_Cancel(&request);
+    MPI_Request_get_status(request, &flag, &status);
+    CHECK(flag);
+    MPI_Test_cancelled(&status, &flag);
+    CHECK(flag);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Start(&request);
+    MPI_Send(&rank, 1, MPI_INT, rank, 9, WORLD);
+    MPI_Wait(&request, &status);
+    MPI_Test_cancelled(&status, &flag);
+    CHECK(!flag && value == rank);
+    MPI_Request_free(&request);
+    status.MPI_ERROR = -1;
+    MPI_Waitall(1, &none, &status);
+    CHECK(status.MPI_ERROR == MPI_SUCCESS && status.MPI_TAG == MPI_ANY_TAG);
+}
+
 static void errors(void) {
     MPI_Request stale = 0x1234;
     EXPECT_ERROR(MPI_ERR_RANK, MPI_Send(out, 1, MPI_INT, size, 0, WORLD));
@@ -98,6 +121,7 @@ int main(void) {
     every_size();
     order();
     requests();
+    statuses();
     errors();
     return finish();
 }

@@ -33,6 +33,18 @@ pub fn completed() -> Handle {
     add(COMM_WORLD, Some(Request::Complete(Ok(EMPTY))), None)
 }
 
+/// The status of a null or inactive request, in which the error field is defined too.
+///
+/// # Safety
+/// The standard.
+unsafe fn set_empty(status: *mut RawStatus) {
+    // SAFETY: the caller vouches for it.
+    unsafe {
+        RawStatus::set(status, EMPTY);
+        RawStatus::at(status).into_iter().for_each(|status| status.error = 0);
+    }
+}
+
 /// The requests of one call.
 struct Batch<'a> {
     handles: &'a mut [Handle],
@@ -101,12 +113,13 @@ impl<'a> Batch<'a> {
         for (turn, (index, entry)) in self.active.into_iter().enumerate() {
             let entry = &mut *entry.lock();
             let outcome = entry.active.take().map_or(Ok(EMPTY), Request::wait);
+            let is_cancelled = std::mem::take(&mut entry.is_cancelled);
             // SAFETY: the standard.
             unsafe {
                 let status = if statuses as usize > 1 { statuses.add(place(index, turn)) } else { statuses };
                 RawStatus::set(status, *outcome.as_ref().unwrap_or(&EMPTY));
                 if let Some(status) = RawStatus::at(status) {
-                    status.count_high |= u32::from(std::mem::take(&mut entry.is_cancelled));
+                    status.count_high |= u32::from(is_cancelled);
                     status.error = outcome.as_ref().map_or_else(|error| error.class as c_int, |_| 0);
                 }
             }
@@ -131,9 +144,7 @@ unsafe fn complete_all(handles: &mut [Handle], flag: Option<Out<c_int>>, statuse
     }
     // SAFETY: the standard.
     unsafe {
-        (0..batch.handles.len())
-            .filter(|_| statuses as usize > 1)
-            .for_each(|index| RawStatus::set(statuses.add(index), EMPTY));
+        (0..batch.handles.len()).filter(|_| statuses as usize > 1).for_each(|index| set_empty(statuses.add(index)));
         batch.finish(statuses, false, |index, _| index)
     }
 }
@@ -155,7 +166,7 @@ unsafe fn complete_one(
     }
     // SAFETY: the standard.
     unsafe {
-        RawStatus::set(status, EMPTY);
+        set_empty(status);
         batch.finish(status, true, |_, _| 0)
     }
 }
@@ -220,9 +231,15 @@ functions! {
     fn Request_get_status(request: Handle, flag: Out<c_int>, status: *mut RawStatus) {
         matching::poll();
         let entry = (request != REQUEST_NULL).then(|| REQUESTS.get(request)).transpose()?;
-        let active = entry.and_then(|entry| entry.lock().active.as_mut().map(|request| request.test().cloned()));
-        let outcome = active.unwrap_or(Some(Ok(EMPTY))).transpose()?;
-        flag.set(outcome.inspect(|&outcome| RawStatus::set(status, outcome)).is_some().into())
+        let mut entry = entry.as_ref().map(|entry| entry.lock());
+        let Some(Entry { active: Some(active), is_cancelled, .. }) = entry.as_deref_mut() else {
+            set_empty(status);
+            return flag.set(1);
+        };
+        let Some(outcome) = active.test().cloned().transpose()? else { return flag.set(0) };
+        RawStatus::set(status, outcome);
+        RawStatus::at(status).into_iter().for_each(|status| status.count_high |= u32::from(*is_cancelled));
+        flag.set(1)
     }
     fn Request_free(request: Out<Handle>) {
         REQUESTS.remove(request.get()?).and_then(|_| request.set(REQUEST_NULL))
