@@ -17,6 +17,12 @@ static void graphs(void) {
     MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &right, MPI_UNWEIGHTED, 1, &left, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &ring);
     MPI_Neighbor_alltoall(&rank, 1, MPI_INT, &got, 1, MPI_INT, ring);
     CHECK(got == right);
+    MPI_Aint from, to;
+    MPI_Datatype type = MPI_INT;
+    MPI_Get_address(&weight, &from);
+    MPI_Get_address(&got, &to);
+    MPI_Neighbor_alltoallw(MPI_BOTTOM, &one, &from, &type, MPI_BOTTOM, &one, &to, &type, ring);
+    CHECK(got == 10 + right);
     EXPECT_ERROR(MPI_ERR_TOPOLOGY, MPI_Dist_graph_neighbors_count(MPI_COMM_WORLD, &in, &out, &weighted));
 }
 

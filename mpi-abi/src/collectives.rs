@@ -50,9 +50,8 @@ impl Buffer {
         if self.is_in_place() {
             return Err(Error::new(Class::Buffer, "MPI_IN_PLACE is not allowed here"));
         }
-        let at = |address, offset: isize, count, datatype| {
-            data(address, count, datatype).map(|data| Data { address: address.wrapping_add_signed(offset), ..data })
-        };
+        // The sum is what must be a buffer: under `MPI_BOTTOM`, the offsets are addresses.
+        let at = |address: usize, offset, count, datatype| data(address.wrapping_add_signed(offset), count, datatype);
         let (ranks, extent) = (ranks as c_int, |datatype| datatype::get(datatype).map(|datatype| datatype.extent()));
         // SAFETY: the standard.
         let part = |rank: usize| unsafe {
