@@ -47,6 +47,22 @@ static void initial_values(void) {
     MPI_Comm_free(&host);
 }
 
+/* As in a message, the origin may have less than the target has room for. */
+static void short_origin(void) {
+    MPI_Datatype alternate;
+    MPI_Win win;
+    int part[5] = {0};
+    MPI_Type_vector(3, 1, 2, MPI_INT, &alternate);
+    MPI_Type_commit(&alternate);
+    MPI_Win_create(part, sizeof part, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_fence(0, win);
+    MPI_Put((int[]){1, 2}, 2, MPI_INT, right, 0, 1, alternate, win);
+    MPI_Win_fence(0, win);
+    CHECK(memcmp(part, (int[]){1, 0, 2, 0, 0}, sizeof part) == 0);
+    MPI_Win_free(&win);
+    MPI_Type_free(&alternate);
+}
+
 static void derived_types(MPI_Win win) {
     MPI_Datatype alternate, scattered;
     MPI_Type_vector(3, 1, 2, MPI_INT, &alternate);
@@ -219,6 +235,7 @@ int main(void) {
 
     shared();
     initial_values();
+    short_origin();
 
     EXPECT_ERROR(MPI_ERR_WIN, MPI_Win_fence(0, MPI_WIN_NULL));
     EXPECT_ERROR(MPI_ERR_WIN, MPI_Win_fence(0, win));

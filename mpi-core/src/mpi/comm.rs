@@ -142,7 +142,7 @@ impl Comm {
     }
 
     pub fn probe_now(&self, source: Option<usize>, tag: Option<i32>) -> Option<Status> {
-        matching::progress();
+        matching::poll();
         self.pattern(source, tag).ok()?.peek()
     }
 

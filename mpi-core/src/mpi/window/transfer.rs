@@ -103,7 +103,7 @@ impl Target<'_> {
     pub unsafe fn put(&self, origin: &Data) -> Result<()> {
         let (bytes, rank) = (origin.bytes(), self.member.rank);
         let start = self.data.contiguous();
-        if bytes > self.data.bytes() || (bytes < self.data.bytes() && start.is_none()) {
+        if bytes > self.data.bytes() {
             return Err(mismatch(origin, &self.data));
         }
         self.member.is_owed.store(true, Relaxed);
@@ -116,7 +116,7 @@ impl Target<'_> {
                     Ok(())
                 }
                 Some(to) => world().put(rank, &Section::scalar(to, bytes), from as _).map_err(from_target),
-                None => self.by_sections(from, |to, from| world().put(rank, to, from)),
+                None => self.by_sections(bytes, from, |to, from| world().put(rank, to, from)),
             })
         }
     }
@@ -137,16 +137,21 @@ impl Target<'_> {
                     move_bytes(to, from, bytes);
                     Ok(())
                 }
-                _ => self.by_sections(to, |from, to| world().get(self.member.rank, from, to)),
+                _ => self.by_sections(bytes, to, |from, to| world().get(self.member.rank, from, to)),
             })
         }
     }
 
-    /// Calls `copy` with each section and its place in the packed data at `packed`.
+    /// Calls `copy` with each section of the first `bytes`, and its place in the packed data at `packed`.
     #[inline(never)]
-    fn by_sections(&self, mut packed: usize, copy: impl Fn(&Section, *mut u8) -> crate::Result<()>) -> Result<()> {
+    fn by_sections(
+        &self,
+        bytes: usize,
+        mut packed: usize,
+        copy: impl Fn(&Section, *mut u8) -> crate::Result<()>,
+    ) -> Result<()> {
         let mut outcome = Ok(());
-        self.data.for_each_section(|section| {
+        self.data.datatype.walk(self.data.address, 0..bytes, |section| {
             outcome = outcome.and_then(|()| copy(section, packed as _));
             packed += section.bytes();
         });
