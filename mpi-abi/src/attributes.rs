@@ -12,14 +12,11 @@ use parking_lot::Mutex;
 use crate::export::{Out, functions, run};
 use crate::handle::{COMM_WORLD, Handle, Table};
 use crate::object::Kind;
-use crate::{errors, names};
+use crate::{errors, names, window};
 
 const KEYVAL_INVALID: Handle = 0x2400_0000;
 /// The predefined keys are odd, and Fortran's are one more.
 const TAG_UB: Handle = 0x6440_0001;
-const WIN_BASE: Handle = 0x6600_0001;
-const WIN_SIZE: Handle = 0x6600_0003;
-const WIN_MODEL: Handle = 0x6600_0009;
 
 /// What a value is: an address from C, or else one of Fortran's kinds of integer.
 type Form = c_int;
@@ -55,7 +52,8 @@ static ATTRIBUTES: Mutex<BTreeMap<Handle, Vec<Attribute>>> = Mutex::new(BTreeMap
 
 /// `MPI_TAG_UB`, `MPI_HOST`, `MPI_IO`, `MPI_WTIME_IS_GLOBAL`, `MPI_UNIVERSE_SIZE`, `MPI_LASTUSEDCODE` and `MPI_APPNUM`.
 static OF_COMMUNICATORS: LazyLock<[Option<c_int>; 7]> = LazyLock::new(|| {
-    let (no_process, any_process, set) = (crate::group::PROC_NULL, -2, mpi::world().argument_set());
+    let (no_process, any_process, set) =
+        (crate::group::PROC_NULL, crate::messages::ANY_SOURCE, mpi::world().argument_set());
     [Some(c_int::MAX), Some(no_process), Some(any_process), Some(0), None, Some(errors::LAST_CODE), set]
 });
 
@@ -166,12 +164,12 @@ fn get(kind: Kind, object: Handle, key: Handle, value: Out<usize>, flag: Out<c_i
     let found = match (kind, of_communicators) {
         (Kind::Comm, Some(number)) if is_fortran => number.map(|number| number as usize),
         (Kind::Comm, Some(number)) => number.as_ref().map(|number| std::ptr::from_ref(number) as usize),
-        (Kind::Win, _) if (WIN_BASE..=WIN_MODEL).contains(&in_c) => {
+        (Kind::Win, _) if (window::BASE..=window::MODEL).contains(&in_c) => {
             // SAFETY: but for the base, these are addresses of numbers that live as long as the window.
-            crate::window::predefined_attribute(object, in_c)?.map(|value| unsafe {
+            window::predefined_attribute(object, in_c)?.map(|value| unsafe {
                 match in_c {
-                    _ if !is_fortran || in_c == WIN_BASE => value,
-                    WIN_SIZE => *(value as *const usize),
+                    _ if !is_fortran || in_c == window::BASE => value,
+                    window::SIZE => *(value as *const usize),
                     _ => *(value as *const c_int) as usize,
                 }
             })

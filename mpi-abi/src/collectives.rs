@@ -2,7 +2,6 @@
 
 use std::ffi::c_int;
 
-use mpi_core::mpi::matching::packed;
 use mpi_core::mpi::topology::to_neighbours;
 use mpi_core::mpi::{Class, Data, Error, Result, Root, to_each};
 
@@ -115,7 +114,7 @@ unsafe fn alltoall(from: Buffer, to: Buffer, comm: Handle) -> Result<()> {
         let to = to.parts(comm.peers().len())?;
         let copies;
         let from = if from.is_in_place() {
-            copies = to.iter().map(|part| packed(part)).collect::<Result<Vec<_>>>()?;
+            copies = to.iter().map(|part| part.packed()).collect::<Result<Vec<_>>>()?;
             copies.iter().map(|copy| Data::of_bytes(copy.as_ptr() as usize, copy.len())).collect()
         } else {
             from.parts(to.len())?

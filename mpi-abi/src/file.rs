@@ -210,7 +210,7 @@ functions! {
     }
     /// No hint is in use.
     fn File_get_info(file: RawFile, hints: Out<Handle>) on file {
-        file.with(|_| hints.set(info::create(Vec::new())))
+        file.with(|_| hints.set(info::empty()))
     }
     fn File_set_info(file: RawFile, hints: Handle) on file {
         file.with(|_| info::get(hints).map(drop))

@@ -27,7 +27,7 @@ pub fn empty() -> Handle {
     create(Pairs::new())
 }
 
-pub fn create(pairs: Pairs) -> Handle {
+fn create(pairs: Pairs) -> Handle {
     INFOS.insert(Mutex::new(pairs))
 }
 

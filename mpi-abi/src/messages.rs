@@ -175,7 +175,7 @@ functions! {
         comm: Handle, status: *mut RawStatus,
     ) on comm {
         let receive = Plan::new(data(buffer, count, datatype), source, to_tag, comm, Mode::Receive)?;
-        let copy = matching::packed(&receive.data)?;
+        let copy = receive.data.packed()?;
         let copy_data = Ok(Data::of_bytes(copy.as_ptr() as usize, copy.len()));
         send_and_receive(Plan::new(copy_data, destination, from_tag, comm, Mode::Standard)?, receive, status)
     }

@@ -14,11 +14,11 @@ use crate::{attributes, info};
 
 const NULL: Handle = 0x2000_0000;
 
-const BASE: c_int = 0x6600_0001;
-const SIZE: c_int = 0x6600_0003;
+pub const BASE: c_int = 0x6600_0001;
+pub const SIZE: c_int = 0x6600_0003;
 const DISP_UNIT: c_int = 0x6600_0005;
 const CREATE_FLAVOR: c_int = 0x6600_0007;
-const MODEL: c_int = 0x6600_0009;
+pub const MODEL: c_int = 0x6600_0009;
 static UNIFIED: c_int = 2;
 
 const LOCK_EXCLUSIVE: c_int = 234;

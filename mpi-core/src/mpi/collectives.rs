@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 
-use super::matching::{self, packed};
+use super::matching;
 use super::{Class, Combiner, Comm, Data, Error, Op, Result, world};
 use crate::section::move_bytes;
 use crate::{Communicator, Operation, Rank, Reduction, Signature};
@@ -40,7 +40,7 @@ unsafe fn copy(to: &Data, from: &Data) -> Result<()> {
         match (to.contiguous(), from.contiguous()) {
             (Some(to), Some(address)) if to != address => move_bytes(to, address, from.bytes()),
             (Some(_), Some(_)) => {}
-            _ => to.unpack(&packed(from)?),
+            _ => to.unpack(&from.packed()?),
         }
     }
     Ok(())
@@ -54,7 +54,7 @@ unsafe fn on_packed(data: &Data, writes: bool, work: impl FnOnce(*mut u8) -> cra
     }
     // SAFETY: the caller vouches for the data.
     unsafe {
-        let mut bytes = packed(data)?;
+        let mut bytes = data.packed()?;
         work(bytes.as_mut_ptr())?;
         if writes {
             data.unpack(&bytes);
@@ -150,13 +150,13 @@ impl Comm {
                     on_packed(data, root != self.rank(), |bytes| native.broadcast(signature, bytes))
                 }
                 (Root::Elsewhere, _) => Ok(()),
-                (Root::Here, _) => self.hidden().send_bytes(0, 0, &packed(data)?),
+                (Root::Here, _) => self.hidden().send_bytes(0, 0, &data.packed()?),
                 (Root::Peer(root), None) => {
                     let first = if self.remote_group().is_some() { 0 } else { root };
                     let mut bytes = match self.remote_group() {
                         _ if self.rank() != first => Vec::new(),
                         Some(_) => self.hidden().receive_bytes(root, 0)?,
-                        None => packed(data)?,
+                        None => data.packed()?,
                     };
                     self.broadcast_vec(&mut bytes, first)?;
                     copy(data, &Data::of_bytes(bytes.as_ptr() as usize, bytes.len()))
@@ -197,10 +197,10 @@ impl Comm {
                 Some(Root::Elsewhere) => return Ok(()),
                 Some(Root::Here) => self.hidden().receive_bytes(0, 0)?,
                 Some(Root::Peer(root)) if self.remote_group().is_some() => {
-                    let merged = self.merge_at_first(packed(input)?, merger(combiner))?;
+                    let merged = self.merge_at_first(input.packed()?, merger(combiner))?;
                     return if self.rank() == 0 { self.hidden().send_bytes(root, 0, &merged) } else { Ok(()) };
                 }
-                _ => self.merge_of_peers(packed(input)?, merger(combiner))?,
+                _ => self.merge_of_peers(input.packed()?, merger(combiner))?,
             };
             output.map_or(Ok(()), |output| copy(output, &Data::of_bytes(result.as_ptr() as usize, result.len())))
         }
@@ -213,7 +213,7 @@ impl Comm {
     pub unsafe fn reduce_and_scatter(&self, input: &Data, output: &Data, offset: usize, op: &Op) -> Result<()> {
         // SAFETY: the caller vouches for the data, and the communicator passes whole items.
         unsafe {
-            let (combiner, mut all) = (op.combiner(&input.datatype)?, packed(input)?);
+            let (combiner, mut all) = (op.combiner(&input.datatype)?, input.packed()?);
             let whole = Data::of_bytes(all.as_mut_ptr() as usize, all.len());
             match self.native()? {
                 Some(native) => {
@@ -236,7 +236,7 @@ impl Comm {
         let combiner = self.check_intra().and(op.combiner(&input.datatype))?;
         // SAFETY: the caller vouches for the data, and both vectors have its size.
         unsafe {
-            let (mut inclusive, mut exclusive, merge) = (packed(input)?, None::<Vec<u8>>, merger(&combiner));
+            let (mut inclusive, mut exclusive, merge) = (input.packed()?, None::<Vec<u8>>, merger(&combiner));
             for distance in (0..self.size().next_power_of_two().ilog2()).map(|level| 1 << level) {
                 let mut lower = inclusive.clone();
                 let transfer =
@@ -268,7 +268,7 @@ impl Comm {
                 && self.size() > 4
                 && parts.iter().map(Data::bytes).sum::<usize>() <= SMALL_GATHER_BYTES
             {
-                let all = self.allgather_vec(&packed(own)?)?;
+                let all = self.allgather_vec(&own.packed()?)?;
                 return parts
                     .iter()
                     .zip(all)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Datatype;
 use super::construct::spread;
+use crate::mpi::Result;
 use crate::section::{self, Section};
 
 #[derive(Clone, Debug)]
@@ -109,13 +110,20 @@ impl Data {
 
     /// # Safety
     /// The buffer is readable.
-    pub unsafe fn to_vec(&self) -> Vec<u8> {
-        let mut packed = Vec::with_capacity(self.bytes());
-        // SAFETY: packing fills the new memory.
+    pub unsafe fn packed(&self) -> Result<Vec<u8>> {
+        let mut packed = room(self.bytes())?;
+        // SAFETY: the caller vouches for the buffer, which fills the room.
         unsafe {
             self.pack(packed.as_mut_ptr());
             packed.set_len(self.bytes());
         }
-        packed
+        Ok(packed)
     }
+}
+
+/// An empty vector that can hold `bytes`.
+pub(in crate::mpi) fn room(bytes: usize) -> Result<Vec<u8>> {
+    let mut room = Vec::new();
+    room.try_reserve_exact(bytes).map_err(|_| crate::Error::OutOfMemory)?;
+    Ok(room)
 }

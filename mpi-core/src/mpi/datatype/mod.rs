@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use construct::{Axis, Block};
 pub use data::Data;
+pub(super) use data::room;
 pub use element::{Element, Family};
 use layout::Layout;
 

@@ -79,7 +79,7 @@ impl Case {
         assert_eq!(visited, places[part]);
 
         // SAFETY: the memory spans the type map.
-        assert_eq!(unsafe { data.to_vec() }, Vec::from_iter(places.iter().map(|&place| memory[place])));
+        assert_eq!(unsafe { data.packed() }.unwrap(), Vec::from_iter(places.iter().map(|&place| memory[place])));
         let mut expected = memory.clone();
         places[..first].iter().for_each(|&place| expected[place] = !(place as u8));
         // SAFETY: as above.

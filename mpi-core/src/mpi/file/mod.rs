@@ -96,9 +96,7 @@ pub fn delete(path: &Path) -> Result<()> {
 impl File {
     /// Collective.
     pub fn open(comm: &Comm, path: &Path, mode: Mode) -> Result<Self> {
-        if comm.remote_group().is_some() {
-            return Err(Error::new(Class::Comm, "an intercommunicator cannot open a file"));
-        }
+        comm.check_intra()?;
         if !mode.is_valid() {
             return Err(Error::new(Class::Amode, format_args!("{} is not an access mode", mode.0)));
         }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::ring::{LARGEST_PAYLOAD, Reader, Writer};
 use super::{Envelope, Pattern, kind};
 use crate::message::Kind;
+use crate::mpi::datatype::room;
 use crate::mpi::{Class, Data, Error, Process, Result, Status, spawn, world};
 use crate::section::Section;
 use crate::wire::{pack, unpack};
@@ -141,7 +142,7 @@ impl Engine {
                 _ if bytes == 0 => &[][..],
                 Some(address) => std::slice::from_raw_parts(address as *const u8, bytes),
                 None => {
-                    packed = super::packed(data)?;
+                    packed = data.packed()?;
                     std::slice::from_raw_parts(packed.as_ptr(), bytes)
                 }
             }
@@ -292,7 +293,7 @@ unsafe fn fetch(rank: Rank, from: &Section, data: &Data) -> Result<()> {
         if let Some(address) = data.contiguous() {
             return Ok(world().get(rank, from, address as *mut u8)?);
         }
-        let mut packed = super::room(from.bytes())?;
+        let mut packed = room(from.bytes())?;
         world().get(rank, from, packed.as_mut_ptr())?;
         data.unpack(std::slice::from_raw_parts(packed.as_ptr(), from.bytes()));
     }

@@ -84,24 +84,6 @@ pub fn poll() {
     }
 }
 
-pub(super) fn room(bytes: usize) -> Result<Vec<u8>> {
-    let mut room = Vec::new();
-    room.try_reserve_exact(bytes).map_err(|_| crate::Error::OutOfMemory)?;
-    Ok(room)
-}
-
-/// # Safety
-/// `data` is readable.
-pub unsafe fn packed(data: &Data) -> Result<Vec<u8>> {
-    let mut packed = room(data.bytes())?;
-    // SAFETY: the caller vouches for the data, which fills the room.
-    unsafe {
-        data.pack(packed.as_mut_ptr());
-        packed.set_len(data.bytes());
-    }
-    Ok(packed)
-}
-
 /// A send or a receive. If it is dropped early, it goes on by itself.
 pub enum Request {
     Complete(Result<Status>),

@@ -92,9 +92,9 @@ impl Op {
                 _ if count == 0 => {}
                 Some((left, right)) => combiner.combine(right as *mut u8, left as *const u8, right as *const u8, count),
                 None => {
-                    let mut packed = right.to_vec();
+                    let mut packed = right.packed()?;
                     let out = packed.as_mut_ptr();
-                    combiner.combine(out, left.to_vec().as_ptr(), out, count);
+                    combiner.combine(out, left.packed()?.as_ptr(), out, count);
                     right.unpack(&packed);
                 }
             }

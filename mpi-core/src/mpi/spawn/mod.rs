@@ -69,9 +69,7 @@ pub fn start(
     root: usize,
     programs: impl FnOnce() -> Result<Vec<Program>>,
 ) -> Result<(usize, Result<Comm>)> {
-    if parents.remote_group().is_some() {
-        return Err(Error::new(Class::Comm, "an intercommunicator cannot spawn"));
-    }
+    parents.check_intra()?;
     parents.group().member(root).map_err(|error| Error::new(Class::Root, error))?;
     let programs = if parents.rank() == root { programs() } else { Ok(Vec::new()) };
     let card = own_card(parents, programs.iter().flatten().any(Program::is_elsewhere));

@@ -207,9 +207,7 @@ impl Drop for Window {
 }
 
 fn ranks(comm: &Comm) -> Result<Vec<Rank>> {
-    if comm.remote_group().is_some() {
-        return Err(Error::new(Class::Comm, "a window needs an intracommunicator"));
-    }
+    comm.check_intra()?;
     let ranks = comm.group().iter().map(|process| process.in_this_job()).collect::<Option<_>>();
     ranks.ok_or_else(|| Error::new(Class::UnsupportedOperation, "a window cannot join a spawned job to another"))
 }

@@ -28,13 +28,15 @@ pub(super) fn mismatch(ours: &Data, theirs: &Data) -> Error {
 /// `data` may be read.
 #[inline]
 pub(super) unsafe fn read_packed(data: &Data, read: impl FnOnce(usize) -> Result<()>) -> Result<()> {
-    let mut buffer = Vec::<u8>::new();
-    read(data.contiguous().unwrap_or_else(|| {
-        buffer.reserve_exact(data.bytes());
-        // SAFETY: the buffer has room, and the caller vouches for the data.
-        unsafe { data.pack(buffer.as_mut_ptr()) };
-        buffer.as_ptr() as usize
-    }))
+    let buffer;
+    read(match data.contiguous() {
+        Some(address) => address,
+        None => {
+            // SAFETY: the caller vouches for the data.
+            buffer = unsafe { data.packed() }?;
+            buffer.as_ptr() as usize
+        }
+    })
 }
 
 /// Has `write` fill in the first `bytes` of `data`, in packed form at the address that it is given.
