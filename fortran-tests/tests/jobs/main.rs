@@ -3,6 +3,7 @@
 mod c_interface;
 mod clusters;
 mod endings;
+mod examples;
 mod intel;
 mod mpi;
 mod mpi_clients;
