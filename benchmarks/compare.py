@@ -73,7 +73,9 @@ def main() -> None:
         if unbuilt := [each.name for each in ours if not each.compile(Path(work))]:
             sys.exit(f"the benchmark does not build with {', '.join(unbuilt)}")
         others = [each for each in rivals if each.compile(Path(work))]
-        operations = [name for name in run(ours[0], options.images, "--list").split() if re.search(options.pattern, name)]
+        operations = [
+            name for name in run(ours[0], options.images, "--list").split() if re.search(options.pattern, name)
+        ]
         if not operations:
             sys.exit(f"no operation matches {options.pattern!r}")
         sys.exit(0 if compare(ours, others, operations, options) else 1)

@@ -61,7 +61,7 @@ def run_rows(contender: Contender, rows: list[str], results: Results, seconds: f
                 if words == ["crashes"] and position > 0:
                     break
                 results.record(pending.pop(0), contender.name, words)
-                if time.monotonic() > deadline:
+                if words == ["wrong"] or time.monotonic() > deadline:
                     break
 
 

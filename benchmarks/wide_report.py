@@ -11,7 +11,7 @@ from pathlib import Path
 
 C_INTERFACE = "ours/C"
 SHMEM = "caf_shmem"
-# A family is flagged if its time per byte rises by this factor from one size to the next. Noise stays below it.
+# A family is flagged if its time per byte rises by this factor from one size to the next, and by more than memcpy's.
 STEEP = 1.5
 WORST = 8
 
@@ -49,7 +49,8 @@ class Results:
         return statistics.median(samples) if samples and (row, name) not in self.faults else None
 
     def memcpy_time(self, row: str) -> float | None:
-        return self.time(memcpy_row(self.sizes.get(row, 0)), C_INTERFACE)
+        """Rows of many images are bound by waiting, not by copying, so they have none."""
+        return self.time(memcpy_row(self.sizes.get(row, 0)), C_INTERFACE) if image_count(row) <= 2 else None
 
     def fault(self, row: str, name: str) -> str | None:
         """Only the C interface may lack a row."""
@@ -101,8 +102,9 @@ def steep_steps(results: Results, name: str) -> Iterator[str]:
     for family in families.values():
         for (size, time, copy, row), (next_size, next_time, next_copy, next_row) in pairwise(sorted(family)):
             growth = next_size / size
-            if (rise := next_time / time / growth) > STEEP:
-                yield f"{row} to {next_row}: {rise:.1f}x per byte (memcpy {next_copy / copy / growth:.1f}x)"
+            rise, copy_rise = next_time / time / growth, next_copy / copy / growth
+            if rise > max(STEEP, copy_rise):
+                yield f"{row} to {next_row}: {rise:.1f}x per byte (memcpy {copy_rise:.1f}x)"
 
 
 def print_report(results: Results) -> None:

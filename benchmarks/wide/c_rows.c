@@ -62,7 +62,8 @@ static void transfer_row(size_t size) {
         shape[d] = (icaf_dimension){count, n * size, back ? -span : gap * span};
         if (back) start += (count - 1) * span;
         n *= count;
-        span *= count * gap + 1;
+        /* As in Fortran, the array is larger than the section each way, and its first extent is even. */
+        span *= d == 0 ? (count * gap / 2 + 1) * 2 : count + 1;
     }
     row.bytes = n * size;
     char *near = zeros(row.bytes), *far;

@@ -99,21 +99,23 @@ contains
   !> One round warms up. Batches then grow until they are long enough, and the best of three counts.
   subroutine next_batch()
     real(real64), parameter :: patience = 20
-    real(real64) :: seconds
+    real(real64) :: seconds, goal
     integer(int64) :: now, rate
     sync all
     call system_clock(now, rate)
     seconds = real(now - started, real64)/rate
     call co_max(seconds)
+    ! The SYNC ALL that ends a batch takes longer with many images, and must stay a small part of it.
+    goal = batch_seconds*max(1, num_images()/8)
     if (row%rounds <= 1) then
       batch_size = 1
-    else if (batches == 0 .and. seconds < 0.7_real64*batch_seconds) then
-      batch_size = ceiling(batch_size*min(batch_seconds/seconds, 30.0_real64), int64)
+    else if (seconds < goal/2) then
+      batch_size = ceiling(batch_size*min(goal/seconds, 30.0_real64), int64)
     else
       batches = batches + 1
       best = min(best, seconds/batch_size)
       spent = spent + seconds
-      row%last_round = batches == 3 .or. spent > patience*batch_seconds
+      row%last_round = batches == 3 .or. spent > patience*goal
     end if
     remaining = merge(1_int64, batch_size, logical(row%last_round))
     row%rounds = row%rounds + remaining

@@ -24,6 +24,10 @@ for extents in "${short[@]}" "${long[@]}"; do rows {put,get}-r8-box-"$extents"; 
 rows {put,get}-r8-box-{2x2,1x1000,3x20000,1000x1000}
 rows {copy-r8-box,put-r8-back,get-r8-pick}-{3x1000,500x32,3x10x10x10,250x2x2x2x2x2x2}
 
+# Synchronization.
+rows {sync-{all,star,ring},event-{ring,gather},{lock,critical}-count,atomic-{add,fetch,cas}}{,@8}
+rows {sync-{all,ring},event-ring,lock-count,atomic-fetch}@{1,3,64} {sync-star,event-gather,critical-count}@64
+
 # Collectives.
 rows co_{sum,broadcast}-r8-all-{1,7,1000,8192,100003,5000011,33554432} co_{min,max,reduce}-r8-all-{1,1000,100003}
 rows co_{sum,min,max,reduce}-r8-root-{1,100003} co_{sum,min,max,reduce,broadcast}-r8-team-1000
@@ -31,7 +35,3 @@ rows co_sum-{i1,i2,i4,i8,i16,r4,r10,r16,z4,z8}-all-1000 co_max-{i1,i4,r4,s13}-al
 rows co_reduce-{i4,type}-all-1000 co_broadcast-{i1,s13,type}-all-1000 co_{sum,broadcast}-r8-step-1000
 rows co_{sum,broadcast}-r8-all-1@{1,3,8,64} co_{sum,broadcast}-r8-all-8192@{3,8,64}
 rows co_sum-r8-{root,team,teamroot}-1000@8 co_broadcast-r8-team-1000@8 co_sum-r8-team-1@64
-
-# Synchronization.
-rows {sync-{all,star,ring},event-{ring,gather},{lock,critical}-count,atomic-{add,fetch,cas}}{,@8}
-rows {sync-{all,ring},event-ring,lock-count,atomic-fetch}@{1,3,64} {sync-star,event-gather,critical-count}@64

@@ -11,7 +11,8 @@ contains
     type(event_type), save :: bell[*]
     type(lock_type), save :: latch[*]
     integer(atomic_int_kind), save :: atom[*]
-    integer, save :: tally[*]
+    ! Only the first is used: see `padded` in transfers.F90.
+    integer, save :: tally(4)[*]
     integer, allocatable :: neighbours(:)
     integer(atomic_int_kind) :: seen, guess
     integer :: right, k
@@ -22,30 +23,30 @@ contains
     select case (trim(operation)//' '//layout)
     case ('sync all')
       do while (again())
-        if (row%last_round) tally[right] = row%me
+        if (row%last_round) tally(1)[right] = row%me
         sync all
       end do
-      call check(tally == row%left)
+      call check(tally(1) == row%left)
     case ('sync star')
       do while (again())
-        if (row%last_round) tally[right] = row%me
+        if (row%last_round) tally(1)[right] = row%me
         sync images (*)
       end do
-      call check(tally == row%left)
+      call check(tally(1) == row%left)
     case ('sync ring')
       allocate (neighbours, source=pack([row%left, right], [.true., right /= row%left]))
       do while (again())
-        if (row%last_round) tally[right] = row%me
+        if (row%last_round) tally(1)[right] = row%me
         sync images (neighbours)
       end do
-      call check(tally == row%left)
+      call check(tally(1) == row%left)
     case ('event ring')
       do while (again())
-        if (row%last_round) tally[right] = row%me
+        if (row%last_round) tally(1)[right] = row%me
         event post (bell[right])
         event wait (bell)
       end do
-      call check(tally == row%left)
+      call check(tally(1) == row%left)
     case ('event gather')
       do while (again())
         event post (bell[1])
@@ -57,21 +58,21 @@ contains
     case ('lock count')
       do while (again())
         lock (latch[1])
-        k = tally[1]
-        tally[1] = k + 1
+        k = tally(1)[1]
+        tally(1)[1] = k + 1
         unlock (latch[1])
       end do
       sync all
-      call check_total(tally)
+      call check_total(tally(1))
     case ('critical count')
       do while (again())
         critical
-          k = tally[1]
-          tally[1] = k + 1
+          k = tally(1)[1]
+          tally(1)[1] = k + 1
         end critical
       end do
       sync all
-      call check_total(tally)
+      call check_total(tally(1))
     case ('atomic add')
       do while (again())
         call atomic_add(atom[1], 1)

@@ -12,6 +12,8 @@ module transfers
   logical :: put, get
   !> The section: a triplet in rank 1, or the extents `e` of which `m` is the last, or a vector subscript.
   integer :: first, last, step, e(7), m
+  !> The extents of the coarray around such a section.
+  integer :: room(7)
   integer, allocatable :: picks(:)
 
 contains
@@ -32,6 +34,13 @@ contains
     if (allocated(picks)) deallocate (picks)
   end subroutine
 
+  !> The next multiple of `unit`. OpenCoarrays on MPICH gets wrong values unless a coarray's bytes are a multiple of 16,
+  !> which would leave it out of most rows.
+  elemental integer function padded(count, unit)
+    integer, intent(in) :: count, unit
+    padded = (count/unit + 1)*unit
+  end function
+
   !> `count` different subscripts up to `limit`, in no useful order.
   function scattered(count, limit)
     integer, intent(in) :: count, limit
@@ -42,7 +51,7 @@ contains
 
   subroutine line()
     step = merge(3, merge(-1, 1, layout == 'back'), layout == 'step' .or. layout == 'pick')
-    span = n*abs(step) + 1
+    span = padded(n*abs(step), 16)
     first = merge(1, n, step > 0)
     last = first + (n - 1)*step
     if (layout == 'pick') allocate (picks, source=scattered(n, span))
@@ -196,11 +205,12 @@ contains
 #include "line.inc"
 #undef MAKE
 
-  !> The coarray is one larger than the section each way, so that no two runs join up.
+  !> The coarray is larger than the section each way, so that no two runs join up.
   subroutine box()
     e = row%extents
     m = e(row%rank)
-    span = product(e(:row%rank) + 1)
+    room = [padded(e(1), 2), e(2:) + 1]
+    span = product(room(:row%rank))
     allocate (picks, source=scattered(m, m + 1))
     row%bytes = 8_int64*n
     select case (row%rank)
@@ -245,13 +255,13 @@ contains
       if (d == row%rank .and. layout == 'pick') k = picks(k)
       box_place = box_place + (k - 1)*stride
       rest = rest/e(d)
-      stride = stride*(e(d) + 1)
+      stride = stride*room(d)
     end do
   end function
 
 #define WHOLE(d) :
 #define EXACT(d) e(d)
-#define PADDED(d) e(d)+1
+#define ROOM(d) room(d)
 #define RUN(d) 1:e(d)
 #define BACK(d) e(d):1:-1
 #define NAME box_2
