@@ -8,6 +8,7 @@ import argparse
 import os
 import re
 import select
+import signal
 import subprocess
 import sys
 import tempfile
@@ -97,6 +98,7 @@ def main() -> None:
     parser.add_argument("--budget", type=float, default=5, help="a peer's seconds for each image count above the cores")
     options = parse_options(parser, repeats=1)
     options.timeout = options.timeout or (15 if options.network else 5)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding ends the job that is running.
     names = subprocess.check_output(paths(["wide/rows.sh"]), text=True).split()
     if not (rows := [name for name in names if re.search(options.pattern, name)]):
         sys.exit(f"no row matches {options.pattern!r}")

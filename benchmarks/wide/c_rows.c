@@ -74,9 +74,9 @@ static void transfer_row(size_t size) {
         if (put) TIMED(for_rtl_ICAF_PUT(coarray, row.right, 0, near, row.bytes, NULL))
         else TIMED(for_rtl_ICAF_GET(coarray, row.right, 0, near, row.bytes, NULL))
     } else if (is(row.layout, "each")) {
-        size_t end = row.bytes, at;
-        if (put) TIMED(for (at = 0; at < end; at += size) for_rtl_ICAF_PUT(coarray, row.right, at, near + at, size, NULL))
-        else TIMED(for (at = 0; at < end; at += size) for_rtl_ICAF_GET(coarray, row.right, at, near + at, size, NULL))
+        size_t end = row.bytes, k;
+        if (put) TIMED(for (k = 0; k < end; k += size) for_rtl_ICAF_PUT(coarray, row.right, k, near + k, size, NULL))
+        else TIMED(for (k = 0; k < end; k += size) for_rtl_ICAF_GET(coarray, row.right, k, near + k, size, NULL))
     } else {
         if (put) TIMED(for_rtl_ICAF_ARRAY_PUT(coarray, row.right, start, near, size, shape, row.rank, NULL))
         else TIMED(for_rtl_ICAF_ARRAY_GET(coarray, row.right, start, near, size, shape, row.rank, NULL))
@@ -86,7 +86,8 @@ static void transfer_row(size_t size) {
     size_t errors = 0, written = 0;
     for (size_t i = 0; i < n; i++) {
         size_t place = start, rest = i;
-        for (int d = 0; d < row.rank - 1; rest /= shape[d++].count) place += rest % shape[d].count * shape[d].remote_step;
+        for (int d = 0; d < row.rank - 1; rest /= shape[d++].count)
+            place += rest % shape[d].count * shape[d].remote_step;
         place += rest * shape[row.rank - 1].remote_step;
         for (size_t at = i * size; at < (i + 1) * size; at++, place++)
             errors += put ? far[place] != pattern(row.left, at) : near[at] != pattern(row.right, place);

@@ -1,4 +1,5 @@
-! A collective on an array of ELEMENT. MAKE(k) is one for the integer k. SUMS, ORDERED and OPERATION say what it supports.
+! A collective on an array of ELEMENT. MAKE(k) is one for the integer k.
+! SUMS, ORDERED and OPERATION say what it supports.
 ! Sums are timed on zeros, which never overflow. The last round has fresh data, and is checked.
 #define REPEATED(statement) do while (again()); if (row%last_round) x(:) = fresh; statement; end do
 block

@@ -99,22 +99,25 @@ contains
   !> One round warms up. Batches then grow until they are long enough, and the best of three counts.
   subroutine next_batch()
     real(real64), parameter :: patience = 20
-    real(real64) :: seconds, goal
-    integer(int64) :: now, rate
+    real(real64) :: seconds(2), goal
+    integer(int64) :: now(2), rate
+    ! The time until all images have finished is what counts. But the loop alone sizes the batch, or else a wait for an
+    ! image that has lost its core would pass for work.
+    call system_clock(now(1), rate)
     sync all
-    call system_clock(now, rate)
+    call system_clock(now(2))
     seconds = real(now - started, real64)/rate
     call co_max(seconds)
     ! The SYNC ALL that ends a batch takes longer with many images, and must stay a small part of it.
     goal = batch_seconds*max(1, num_images()/8)
     if (row%rounds <= 1) then
       batch_size = 1
-    else if (seconds < goal/2) then
-      batch_size = ceiling(batch_size*min(goal/seconds, 30.0_real64), int64)
+    else if (seconds(1) < goal/2) then
+      batch_size = ceiling(batch_size*min(goal/max(seconds(1), 1e-9_real64), 30.0_real64), int64)
     else
       batches = batches + 1
-      best = min(best, seconds/batch_size)
-      spent = spent + seconds
+      best = min(best, seconds(2)/batch_size)
+      spent = spent + seconds(2)
       row%last_round = batches == 3 .or. spent > patience*goal
     end if
     remaining = merge(1_int64, batch_size, logical(row%last_round))
