@@ -2,7 +2,6 @@
 
 use std::ffi::c_int;
 
-use mpi_core::mpi::matching::packed;
 use mpi_core::mpi::topology::to_neighbours;
 use mpi_core::mpi::{Class, Data, Error, Result, Root, to_each};
 
@@ -50,9 +49,8 @@ impl Buffer {
         if self.is_in_place() {
             return Err(Error::new(Class::Buffer, "MPI_IN_PLACE is not allowed here"));
         }
-        let at = |address, offset: isize, count, datatype| {
-            data(address, count, datatype).map(|data| Data { address: address.wrapping_add_signed(offset), ..data })
-        };
+        // The sum is what must be a buffer: under `MPI_BOTTOM`, the offsets are addresses.
+        let at = |address: usize, offset, count, datatype| data(address.wrapping_add_signed(offset), count, datatype);
         let (ranks, extent) = (ranks as c_int, |datatype| datatype::get(datatype).map(|datatype| datatype.extent()));
         // SAFETY: the standard.
         let part = |rank: usize| unsafe {
@@ -116,7 +114,7 @@ unsafe fn alltoall(from: Buffer, to: Buffer, comm: Handle) -> Result<()> {
         let to = to.parts(comm.peers().len())?;
         let copies;
         let from = if from.is_in_place() {
-            copies = to.iter().map(|part| packed(part)).collect::<Result<Vec<_>>>()?;
+            copies = to.iter().map(|part| part.packed()).collect::<Result<Vec<_>>>()?;
             copies.iter().map(|copy| Data::of_bytes(copy.as_ptr() as usize, copy.len())).collect()
         } else {
             from.parts(to.len())?

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::ring::{LARGEST_PAYLOAD, Reader, Writer};
 use super::{Envelope, Pattern, kind};
 use crate::message::Kind;
+use crate::mpi::datatype::room;
 use crate::mpi::{Class, Data, Error, Process, Result, Status, spawn, world};
 use crate::section::Section;
 use crate::wire::{pack, unpack};
@@ -99,7 +100,7 @@ impl Engine {
         }
     }
 
-    /// Returns whether it has left. If not, `completes` is given a ticket for when it has.
+    /// If the message must wait for room and `completes` a send, returns a ticket for when it has gone.
     #[inline]
     fn transmit(&mut self, to: Process, envelope: Envelope, payload: &[u8], completes: bool) -> Result<Option<usize>> {
         let Some(slot) = slot_of(to) else { return Self::send_letter(to, envelope, payload).map(|()| None) };
@@ -141,7 +142,7 @@ impl Engine {
                 _ if bytes == 0 => &[][..],
                 Some(address) => std::slice::from_raw_parts(address as *const u8, bytes),
                 None => {
-                    packed = super::packed(data)?;
+                    packed = data.packed()?;
                     std::slice::from_raw_parts(packed.as_ptr(), bytes)
                 }
             }
@@ -259,6 +260,12 @@ impl Engine {
         any
     }
 
+    /// Whether nothing waits for room in the ring to a process that still runs.
+    pub fn is_flushed(&self) -> bool {
+        let has_left = |slot: usize| world().check_running(world().neighbours()[slot]).is_err();
+        self.active.iter().all(|&slot| self.neighbours[slot].delayed.is_empty() || has_left(slot))
+    }
+
     /// Looks at every route. Returns whether anything has moved.
     pub fn progress(&mut self) -> bool {
         let mut any = false;
@@ -286,7 +293,7 @@ unsafe fn fetch(rank: Rank, from: &Section, data: &Data) -> Result<()> {
         if let Some(address) = data.contiguous() {
             return Ok(world().get(rank, from, address as *mut u8)?);
         }
-        let mut packed = super::room(from.bytes())?;
+        let mut packed = room(from.bytes())?;
         world().get(rank, from, packed.as_mut_ptr())?;
         data.unpack(std::slice::from_raw_parts(packed.as_ptr(), from.bytes()));
     }
