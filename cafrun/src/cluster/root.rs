@@ -234,7 +234,6 @@ impl Site for Cluster<'_> {
             self.tell(source.rank, |rank| ToAgent::OutputTaken(Source { rank, ..source }, length));
         }
         if let Some(chunk) = ready[0].then(|| self.input.read()).flatten() {
-            // The first host has the first image.
             let host = self.places[self.job.input_rank].0;
             let readers = if self.job.input_to_all { &mut self.agents[..] } else { &mut self.agents[host..=host] };
             self.input.awaited = readers.len();

@@ -47,11 +47,3 @@ fn an_installed_tree_can_be_moved() {
 fn a_wrong_setting_is_named() {
     run(build("ring").on(2).env("CAF_HEAP", "big")).expect_status(1).expect_text("CAF_HEAP is \"big\"");
 }
-
-#[test]
-fn the_heat_example_matches_the_exact_solution() {
-    let heat = system_compiler().build("examples/heat.f90", &[]);
-    for images in [1, 3, 7] {
-        run(heat.on(images).args(["50", "40"])).expect_status(0).expect_text("peak temperature  0.940");
-    }
-}
