@@ -200,7 +200,7 @@ impl Coarray {
     }
 
     /// Checks that `section`, in the memory of `rank`, lies within the coarray.
-    #[inline]
+    #[inline(always)]
     pub fn check_bounds(&self, rank: Rank, section: &Section) -> Result<()> {
         let extent = section.extent().unwrap_or(section.address()..usize::MAX);
         if !extent.is_empty() {

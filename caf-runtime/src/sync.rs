@@ -19,6 +19,9 @@ pub fn memory() -> Result<()> {
 pub fn images(images: Option<&[i32]>) -> Result<()> {
     let team = team::current();
     let (world, members) = (team.communicator.world(), team.members());
+    if members.len() == 1 && images.is_none_or(|images| images == [1]) {
+        return memory();
+    }
     let Some(images) = images else { return Ok(world.synchronize_with(members.iter().copied())?) };
     for &image in images {
         team.rank_of(Image(image))?;

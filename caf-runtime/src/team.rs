@@ -67,8 +67,14 @@ pub fn by_identity(identity: u64) -> Option<&'static Team> {
     current().lineage().chain(ALL.read().iter().copied()).find(|team| team.communicator.identity == identity)
 }
 
+/// A loop usually names one team again and again, which is then found without the lock.
+#[inline]
 pub fn by_serial(serial: usize) -> Option<&'static Team> {
-    ALL.read().get(serial).copied()
+    static LAST: AtomicPtr<Team> = AtomicPtr::new(ptr::null_mut());
+    // SAFETY: as in `current`.
+    unsafe { LAST.load(Acquire).as_ref() }.filter(|last| last.serial == serial).or_else(|| {
+        ALL.read().get(serial).copied().inspect(|&team| LAST.store(ptr::from_ref(team).cast_mut(), Release))
+    })
 }
 
 #[inline]

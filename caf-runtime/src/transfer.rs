@@ -87,7 +87,7 @@ impl Buffer {
 ///
 /// # Safety
 /// Both sections are memory of their ranks, which no other image defines during this segment.
-#[inline]
+#[inline(always)]
 pub unsafe fn assign(world: &World, to: Operand, from: Operand) -> Result<()> {
     if from.section.count() != to.section.count() && from.section.count() != 1 {
         return Err(shapes_differ(to.section.count(), from.section.count()));
@@ -111,12 +111,14 @@ fn shapes_differ(to: usize, from: usize) -> Error {
     Error::invalid(format_args!("{from} elements cannot be assigned to {to} elements"))
 }
 
+#[inline]
 unsafe fn assign_locally(to: Operand, from: Operand) -> Result<()> {
     // SAFETY: the caller passes mapped and disjoint sections.
     unsafe { convert::assign(to.section, to.element, from.section, from.element) }.map_err(Error::invalid)
 }
 
 /// For memory that loads and stores do not reach, and for conversions whose two sides may overlap.
+#[inline(never)]
 unsafe fn assign_through_buffers(
     world: &World,
     to: Operand,

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::host::bell::Bell;
 use crate::message::Kind;
 use crate::network::Debt;
 use crate::wait::spin_for;
@@ -10,7 +11,7 @@ use crate::{Awaited, Error, Rank, Result, World};
 impl World {
     /// Meets each of `partners`, which must be distinct. Partners that have failed are reported after the others have
     /// been met; one that has stopped is reported at once.
-    #[inline]
+    #[inline(always)]
     pub fn synchronize_with(&self, partners: impl Iterator<Item = Rank> + Clone) -> Result<()> {
         let partners = partners.filter(|&partner| partner != self.rank());
         let me = self.host.slot();
@@ -18,18 +19,25 @@ impl World {
             let mut all = partners.clone();
             self.release(all.next().filter(|_| all.next().is_none()))?;
         }
+        // Partners that share a bell are woken with one system call.
+        let (mut bell, mut bits) = (0, 0);
         for partner in partners.clone() {
             let count = self.meetings[partner.index()].load(Relaxed).wrapping_add(1);
             self.meetings[partner.index()].store(count, Relaxed);
             if let Some(slot) = self.placement.slot_of(partner) {
                 // ORDERING(pair-count): publishes all that this process did before.
                 self.host.pair_count(me, slot, count).swap(count, Release);
-                self.host.wake_after_update(slot);
+                if slot / Bell::LISTENERS != bell {
+                    self.host
+                        .wake_some(std::mem::replace(&mut bell, slot / Bell::LISTENERS), std::mem::take(&mut bits));
+                }
+                bits |= Bell::bit(slot);
             } else {
                 // The wait below reports a partner that has gone.
                 let _: Result<()> = self.notify(partner, Kind::Pair, &[], Debt::Note);
             }
         }
+        self.host.wake_some(bell, bits);
         let mut spins = self.pace.first_spins;
         let is_met = |partner| spin_for(&mut spins, || self.has_come(partner).then_some(())).is_some();
         let outcome = if partners.clone().all(is_met) { Ok(()) } else { self.await_partners(partners) };

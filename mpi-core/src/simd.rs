@@ -14,6 +14,20 @@ pub fn widest<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// A loop that vectors cannot do, and whose steps are so short that a branch after each would set the pace.
+#[inline(always)]
+pub fn unrolled(count: usize, mut step: impl FnMut(usize)) {
+    let mut done = 0;
+    while done + 4 <= count {
+        step(done);
+        step(done + 1);
+        step(done + 2);
+        step(done + 3);
+        done += 4;
+    }
+    (done..count).for_each(step);
+}
+
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(crate) fn has_avx512() -> bool {

@@ -1,7 +1,7 @@
 //! The one way to wait: spin, then yield, then sleep, all the while serving requests and noticing error termination.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::World;
 use crate::deadlock::{Awaited, Declaration, PATIENCE_NANOS};
@@ -18,8 +18,15 @@ const SPIN_NANOS: u64 = 20_000;
 const AWAKE_NANOS: u64 = 5_000_000;
 const OVERSUBSCRIBED_AWAKE_NANOS: u64 = 500_000;
 /// A yield that lasts this long gave a whole time slice to something that computes. A sleeper would have got the
-/// core back as soon as it was woken, so yielding is avoided for a multiple of the time lost.
+/// core back as soon as it was woken.
 const LOST_SLICE_NANOS: u64 = 700_000;
+const SHORT_TURN_NANOS: u64 = 40_000;
+/// Yielding is avoided for these multiples of the time lost, as wait after wait ends with such a yield. The first few
+/// are usually the job's own uneven work, and only a stranger on the core keeps causing them.
+const PENALTIES: [u64; 7] = [0, 0, 0, 1, 2, 8, 32];
+const LONGEST_PENALTY_NANOS: u64 = 200_000_000;
+/// This many quick yields in a row show that there is no stranger.
+const QUICK_YIELDS_TO_PARDON: u32 = 64;
 
 #[inline]
 fn read_clock(clock: libc::clockid_t) -> u64 {
@@ -57,9 +64,13 @@ pub fn spin_for<T>(spins: &mut u32, mut poll: impl FnMut() -> Option<T>) -> Opti
 pub struct Pace {
     oversubscribed: bool,
     has_spare_cores: bool,
+    /// How long a yield may take because the job's other processes on the core each have a short turn.
+    round_of_turns: u64,
     /// For [`spin_for`].
     pub first_spins: u32,
     no_yield_before: AtomicU64,
+    losses: AtomicU32,
+    quick_yields: AtomicU32,
 }
 
 impl Pace {
@@ -74,15 +85,36 @@ impl Pace {
         let cpus = if processes > 1 { cpus() } else { usize::MAX };
         let oversubscribed = processes > cpus;
         let first_spins = if oversubscribed || placement.host_count() > 1 { 0 } else { FIRST_SPINS };
-        Self { oversubscribed, has_spare_cores: processes < cpus, first_spins, no_yield_before: AtomicU64::new(0) }
+        let round_of_turns = (processes / cpus) as u64 * SHORT_TURN_NANOS;
+        let (no_yield_before, losses, quick_yields) = Default::default();
+        Self {
+            oversubscribed,
+            has_spare_cores: processes < cpus,
+            round_of_turns,
+            first_spins,
+            no_yield_before,
+            losses,
+            quick_yields,
+        }
     }
 
-    fn yield_core(&self, before: u64) {
+    /// Returns the time lost, or 0.
+    fn yield_core(&self, before: u64) -> u64 {
         std::thread::yield_now();
-        let after = now();
-        if after - before > LOST_SLICE_NANOS {
-            self.no_yield_before.store(after + (16 * (after - before)).min(200_000_000), Relaxed);
+        let lost = Some(now() - before).filter(|&time| time > LOST_SLICE_NANOS + self.round_of_turns);
+        let quick_yields = if lost.is_some() { 0 } else { self.quick_yields.load(Relaxed).saturating_add(1) };
+        self.quick_yields.store(quick_yields, Relaxed);
+        if quick_yields == QUICK_YIELDS_TO_PARDON {
+            self.losses.store(0, Relaxed);
         }
+        lost.unwrap_or(0)
+    }
+
+    #[cold]
+    fn note_loss(&self, lost: u64) {
+        let losses = self.losses.load(Relaxed);
+        self.losses.store((losses + 1).min(PENALTIES.len() as u32 - 1), Relaxed);
+        self.no_yield_before.store(now() + (PENALTIES[losses as usize] * lost).min(LONGEST_PENALTY_NANOS), Relaxed);
     }
 }
 
@@ -93,6 +125,8 @@ pub struct Waiter<'a> {
     since: u64,
     ticket: Option<Ticket>,
     serves: bool,
+    /// What the last pause lost by yielding. It matters only if the wait was over meanwhile.
+    lost: u64,
     declaration: Option<Box<Declaration<'a>>>,
 }
 
@@ -160,6 +194,7 @@ impl Waiter<'_> {
             self.ticket = None;
             return;
         }
+        self.lost = 0;
         let (bell, bit) = (&world.host.bells()[world.host.slot() / Bell::LISTENERS], Bell::bit(world.host.slot()));
         if let Some(ticket) = self.ticket.take() {
             let deadline = awaited.and_then(|awaited| self.declare_if_stuck(awaited));
@@ -174,16 +209,28 @@ impl Waiter<'_> {
             self.since = now;
         }
         let pace = &world.pace;
-        let (spin, awake) =
-            if pace.oversubscribed { (0, OVERSUBSCRIBED_AWAKE_NANOS) } else { (SPIN_NANOS, AWAKE_NANOS) };
+        let (spin, awake) = if pace.oversubscribed {
+            (0, OVERSUBSCRIBED_AWAKE_NANOS + 4 * pace.round_of_turns)
+        } else {
+            (SPIN_NANOS, AWAKE_NANOS)
+        };
         if now - self.since >= spin {
             if now - self.since >= awake || now < pace.no_yield_before.load(Relaxed) {
                 self.ticket = Some(bell.listen(bit));
                 return;
             }
-            pace.yield_core(now);
+            self.lost = pace.yield_core(now);
         }
         self.spins = world.spins_per_look();
+    }
+}
+
+impl Drop for Waiter<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.lost != 0 {
+            self.world.pace.note_loss(self.lost);
+        }
     }
 }
 
@@ -196,7 +243,15 @@ impl World {
 
     #[inline]
     pub(crate) fn waiter(&self) -> Waiter<'_> {
-        Waiter { world: self, spins: self.spins_per_look(), since: 0, ticket: None, serves: true, declaration: None }
+        Waiter {
+            world: self,
+            spins: self.spins_per_look(),
+            since: 0,
+            ticket: None,
+            serves: true,
+            lost: 0,
+            declaration: None,
+        }
     }
 
     /// Waits until `poll` gives a value. Whoever makes that happen must then wake this process.

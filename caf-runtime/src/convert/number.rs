@@ -54,6 +54,7 @@ impl Conversion {
             match (self.to.class == Class::Complex, self.from.class == Class::Complex) {
                 (false, false) => self.cast(to, self.to.bytes, from, self.from.bytes, count),
                 (true, true) => self.cast(to, self.to.bytes / 2, from, self.from.bytes / 2, 2 * count),
+                (true, false) if self.to.bytes <= 16 && cfg!(target_endian = "little") => self.widen(to, from, count),
                 _ => self.cast_real_parts(to, from, count),
             }
         }
@@ -69,6 +70,25 @@ impl Conversion {
                 let batch = BATCH.min(count - done);
                 (self.first)(stage.as_mut_ptr().cast(), from.add(done * from_bytes), batch);
                 second(to.add(done * to_bytes), stage.as_ptr().cast(), batch);
+            }
+        }
+    }
+
+    /// A complex number with no imaginary part has the bits of its real part, extended with zeros.
+    unsafe fn widen(&self, to: *mut u8, from: *const u8, count: usize) {
+        let (part, mut stage) = (self.to.bytes / 2, Stage::uninit());
+        let extend: Cast = if part == 4 { direct(U64, U32) } else { direct(U128, U64) }.expect("these have loops");
+        let most = size_of::<Stage>() / part;
+        for done in (0..count).step_by(most) {
+            let (batch, stage) = (most.min(count - done), stage.as_mut_ptr().cast());
+            // SAFETY: both arrays have `count` elements, and the stage holds a batch of parts.
+            unsafe {
+                let mut parts = from.add(done * self.from.bytes);
+                if (self.from.class, self.from.bytes) != (Class::Real, part) {
+                    self.cast(stage, part, parts, self.from.bytes, batch);
+                    parts = stage;
+                }
+                extend(to.add(done * self.to.bytes), parts, batch);
             }
         }
     }

@@ -1,6 +1,13 @@
 //! Character assignment: truncation, padding with blanks, and kinds 1 and 4.
 
+use mpi_core::section::copy_strided;
+
 use crate::element::{Class, Element};
+
+/// Bytes of blanks that are written at a time.
+const BLANKS: usize = 1024;
+/// Fewer strings are done sooner one by one.
+const MANY: usize = 4;
 
 pub struct Conversion {
     to: Element,
@@ -8,6 +15,7 @@ pub struct Conversion {
 }
 
 impl Conversion {
+    #[inline]
     pub fn new(to: Element, from: Element) -> Option<Self> {
         let is_text = |element: Element| element.class == Class::Character && matches!(element.kind, 1 | 4);
         (is_text(to) && is_text(from)).then_some(Self { to, from })
@@ -18,11 +26,29 @@ impl Conversion {
         // SAFETY: the caller's promise; each character type has the size of its kind.
         unsafe {
             match (self.to.kind, self.from.kind) {
-                (1, 1) => self.assign::<u8, u8>(to, from, count, |code| code),
+                (1, 1) if count < MANY => self.assign::<u8, u8>(to, from, count, |code| code),
+                (1, 1) => self.pad(to as usize, from as usize, count, &[b' '; BLANKS]),
                 // gfortran's own assignment keeps the low byte of a character that kind 1 lacks.
                 (1, _) => self.assign::<u8, u32>(to, from, count, |code| code as u8),
                 (_, 1) => self.assign::<u32, u8>(to, from, count, u32::from),
-                _ => self.assign::<u32, u32>(to, from, count, |code| code),
+                _ => self.pad(to as usize, from as usize, count, &[b' ' as u32; BLANKS / 4]),
+            }
+        }
+    }
+
+    /// For strings of one kind. The kept characters of all strings are one strided copy, and their blanks another.
+    unsafe fn pad<T>(&self, to: usize, from: usize, count: usize, blanks: &[T]) {
+        let (kept, step) = (self.to.bytes.min(self.from.bytes), self.to.bytes.cast_signed());
+        // SAFETY: each copy stays within the strings, or within the blanks.
+        unsafe {
+            copy_strided(kept, count, (to, step), (from, self.from.bytes.cast_signed()));
+            for start in (kept..self.to.bytes).step_by(BLANKS) {
+                copy_strided(
+                    BLANKS.min(self.to.bytes - start),
+                    count,
+                    (to + start, step),
+                    (blanks.as_ptr() as usize, 0),
+                );
             }
         }
     }

@@ -159,6 +159,13 @@ impl Descriptor {
         }
     }
 
+    /// The count and the step in bytes of a vector, unless it claims to be part of larger elements.
+    #[inline(always)]
+    pub fn line(self) -> Option<(usize, isize)> {
+        let (item, [line]) = (self.header().element_bytes.cast_signed(), self.dimensions()) else { return None };
+        (self.header().span <= item).then(|| (line.extent(), line.stride.wrapping_mul(item)))
+    }
+
     /// Adds the dimensions to `section`, which starts as the first element.
     #[inline(always)]
     pub fn push_dimensions(self, section: &mut Section, span: isize) {

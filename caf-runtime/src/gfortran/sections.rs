@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use mpi_core::section::{Section, move_bytes};
+use mpi_core::section::{Section, copy_strided, move_bytes};
 use mpi_core::{Rank, World};
 
 use super::descriptor::{Descriptor, triplet_count};
@@ -89,24 +89,36 @@ impl Remote<'_> {
         let local = Operand::local(world, &local_section, local.element(local_kind));
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
-            let outcome = self.resolve(&mut section, local_section.count() == 0).and_then(|remote| {
-                if is_get { transfer::assign(world, local, remote) } else { transfer::assign(world, remote, local) }?;
-                Ok([remote.rank])
-            });
+            let outcome = self.resolve(&mut section, local_section.count() == 0).and_then(
+                #[inline(always)]
+                |remote| {
+                    if is_get {
+                        transfer::assign(world, local, remote)
+                    } else {
+                        transfer::assign(world, remote, local)
+                    }?;
+                    Ok([remote.rank])
+                },
+            );
             report(world, if is_get { GET } else { PUT }, stat, outcome);
         }
     }
 }
 
-/// The size of both sides if they are alike and consecutive, and have the rank `RANK`, which is 0 or 1.
+/// The size of an element, if both sides have the same type and the rank `RANK`.
 #[inline(always)]
-fn common_bytes<const RANK: i8>(local: Descriptor, remote: Descriptor, kinds: [c_int; 2]) -> Option<usize> {
+fn common_item<const RANK: i8>(local: Descriptor, remote: Descriptor, kinds: [c_int; 2]) -> Option<usize> {
     let (ours, theirs) = (local.header(), remote.header());
     require(theirs.rank == RANK && ours.rank == RANK && ours.type_code == theirs.type_code)?;
     require(ours.element_bytes == theirs.element_bytes && kinds[0] == kinds[1])?;
-    let bytes = if RANK == 0 { ours.element_bytes } else { local.simple_bytes()? };
-    require(RANK == 0 || remote.simple_bytes()? == bytes)?;
-    Some(bytes)
+    Some(ours.element_bytes)
+}
+
+/// The size of both sides, if they are alike and are vectors without gaps.
+#[inline(always)]
+fn common_bytes(local: Descriptor, remote: Descriptor, kinds: [c_int; 2]) -> Option<usize> {
+    common_item::<1>(local, remote, kinds)?;
+    local.simple_bytes().filter(|&bytes| remote.simple_bytes() == Some(bytes))
 }
 
 /// The address of `bytes` at `offset` on `image`, if they are mapped and within the coarray.
@@ -116,6 +128,29 @@ unsafe fn mapped(token: Token, image: c_int, offset: usize, bytes: usize) -> Opt
     let coarray = &unsafe { token.peek() }?.coarray;
     require(coarray.holds(offset, bytes))?;
     Some(coarray.mapped_part(Image(image))?.1 + offset)
+}
+
+/// Gets or puts vectors of like elements with any strides, if the remote one is mapped and on another image.
+#[inline(always)]
+unsafe fn move_line(
+    remote: (Token, usize, c_int, Descriptor),
+    local: Descriptor,
+    kinds: [c_int; 2],
+    is_get: bool,
+) -> Option<()> {
+    let (token, offset, image, descriptor) = remote;
+    let item = common_item::<1>(local, descriptor, kinds)?;
+    let ((count, our_step), (their_count, step)) = (local.line()?, descriptor.line()?);
+    // SAFETY: the caller passes on a token of the ABI.
+    let coarray = &unsafe { token.peek() }?.coarray;
+    let (rank, base) = coarray.mapped_part(Image(image))?;
+    let last = offset.wrapping_add_signed(step.checked_mul(count.checked_sub(1)?.cast_signed())?);
+    require(count == their_count && rank != coarray.world.rank() && coarray.holds(offset.max(last), item))?;
+    let (ours, theirs) = ((local.header().data, our_step), (base + offset, step));
+    let (to, from) = if is_get { (ours, theirs) } else { (theirs, ours) };
+    // SAFETY: both ends of the remote line lie within the coarray, which is another image's.
+    unsafe { copy_strided(item, count, to, from) };
+    Some(())
 }
 
 /// Ends a coindexed access that involved some ranks.
@@ -137,17 +172,20 @@ tiered! {
         to: Descriptor; kind: c_int, to_kind: c_int, may_overlap: bool, stat: *mut c_int,
     ) {
         require(stat.is_null())?;
-        let bytes = common_bytes::<0>(to, descriptor, [kind, to_kind])?;
+        let bytes = common_item::<0>(to, descriptor, [kind, to_kind])?;
         move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes);
         Some(())
     } else {
         require(stat.is_null() && subscripts.is_null())?;
-        let bytes = common_bytes::<1>(to, descriptor, [kind, to_kind])?;
+        let bytes = common_bytes(to, descriptor, [kind, to_kind])?;
         move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes);
         Some(())
     } else {
+        require(stat.is_null() && subscripts.is_null())?;
+        move_line((token, offset, image, descriptor), to, [kind, to_kind], true)
+    } else {
         require(stat.is_null())?;
-        let bytes = common_bytes::<0>(to, descriptor, [kind, to_kind])?;
+        let bytes = common_item::<0>(to, descriptor, [kind, to_kind])?;
         token.peek()?.coarray.move_distant(Image(image), offset, to.header().data, bytes, true)
     } else {
         Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind }
@@ -162,17 +200,20 @@ tiered! {
         team: Option<&'a TeamValue>,
     ) {
         require(stat.is_null() && team.is_none())?;
-        let bytes = common_bytes::<0>(from, descriptor, [kind, from_kind])?;
+        let bytes = common_item::<0>(from, descriptor, [kind, from_kind])?;
         move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes);
         Some(())
     } else {
         require(stat.is_null() && team.is_none() && subscripts.is_null())?;
-        let bytes = common_bytes::<1>(from, descriptor, [kind, from_kind])?;
+        let bytes = common_bytes(from, descriptor, [kind, from_kind])?;
         move_bytes(mapped(token, image, offset, bytes)?, from.header().data, bytes);
         Some(())
     } else {
+        require(stat.is_null() && team.is_none() && subscripts.is_null())?;
+        move_line((token, offset, image, descriptor), from, [kind, from_kind], false)
+    } else {
         require(stat.is_null() && team.is_none())?;
-        let bytes = common_bytes::<0>(from, descriptor, [kind, from_kind])?;
+        let bytes = common_item::<0>(from, descriptor, [kind, from_kind])?;
         token.peek()?.coarray.move_distant(Image(image), offset, from.header().data, bytes, false)
     } else {
         Remote { token, offset, image: Image(image), selector: Selector(team, None), descriptor, subscripts, kind }
@@ -180,37 +221,32 @@ tiered! {
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_sendget(
-    to_token: Token,
-    to_offset: usize,
-    to_image: c_int,
-    to: Descriptor,
-    to_subscripts: *const Subscript,
-    from_token: Token,
-    from_offset: usize,
-    from_image: c_int,
-    from: Descriptor,
-    from_subscripts: *const Subscript,
-    to_kind: c_int,
-    from_kind: c_int,
-    _may_overlap: bool,
-    stat: *mut c_int,
-) {
-    let remote = |token, offset, image, descriptor, subscripts, kind| Remote {
-        token,
-        offset,
-        image: Image(image),
-        selector: Selector::default(),
-        descriptor,
-        subscripts,
-        kind,
-    };
-    let to = remote(to_token, to_offset, to_image, to, to_subscripts, to_kind);
-    let from = remote(from_token, from_offset, from_image, from, from_subscripts, from_kind);
+tiered! {
+    fn _gfortran_caf_sendget(
+        to_token: Token, to_offset: usize, to_image: c_int, to: Descriptor, to_subscripts: *const Subscript,
+        token: Token; offset: usize, image: c_int, descriptor: Descriptor, subscripts: *const Subscript,
+        to_kind: c_int, kind: c_int, may_overlap: bool, stat: *mut c_int,
+    ) {
+        require(stat.is_null() && to_subscripts.is_null() && subscripts.is_null())?;
+        let kinds = [to_kind, kind];
+        let bytes = common_item::<0>(to, descriptor, kinds).or_else(|| common_bytes(to, descriptor, kinds))?;
+        move_bytes(mapped(to_token, to_image, to_offset, bytes)?, mapped(token, image, offset, bytes)?, bytes);
+        Some(())
+    } else {
+        let from = Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind };
+        let to = Remote {
+            token: to_token, offset: to_offset, image: Image(to_image), descriptor: to, subscripts: to_subscripts,
+            kind: to_kind, ..from
+        };
+        copy(to, from, stat)
+    }
+}
+
+#[inline(always)]
+unsafe fn copy(to: Remote, from: Remote, stat: *mut c_int) {
     let is_empty = [to, from].iter().any(|side| side.subscripts.is_null() && side.descriptor.count() == 0);
     let (world, mut to_section, mut from_section) = (world(), to.start(), from.start());
-    // SAFETY: the ABI.
+    // SAFETY: the caller passes on the arguments of the ABI.
     unsafe {
         let outcome = to.resolve(&mut to_section, is_empty).and_then(|to| {
             let from = from.resolve(&mut from_section, is_empty)?;

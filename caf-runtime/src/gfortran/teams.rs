@@ -38,6 +38,7 @@ impl TeamValue {
         self.0 as u32 & TAG_MASK == TAG
     }
 
+    #[inline]
     fn team(self) -> Result<&'static Team> {
         let team = self.is_team().then(|| team::by_serial((self.0 as u32 & !TAG_MASK) as usize >> 1));
         team.flatten().ok_or_else(|| Error::invalid("the team variable has no value from FORM TEAM or GET_TEAM"))
@@ -76,12 +77,16 @@ impl Selector<'_> {
         self.0.is_none() && self.1.is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rank_of(self, image: Image) -> Result<Rank> {
+        if self.is_absent() { team::current().rank_of(image) } else { self.rank_in_named_team(image) }
+    }
+
+    #[inline(never)]
+    fn rank_in_named_team(self, image: Image) -> Result<Rank> {
         match self {
             Self(Some(value), _) => value.team()?.check_is_entered_as(value.formation())?.rank_of(image),
-            Self(_, Some(&number)) => team::rank_among(team::members_by_number(number)?, image),
-            _ => team::current().rank_of(image),
+            Self(_, number) => team::rank_among(team::members_by_number(*number.expect("it names one"))?, image),
         }
     }
 }

@@ -37,7 +37,7 @@ fn check_caller() {
 }
 
 /// `stat` is null or a place for the program's status.
-#[inline]
+#[inline(always)]
 fn statement<T>(name: &'static str, stat: Option<&mut c_int>, run: impl FnOnce() -> Result<T>) -> Option<T> {
     check_caller();
     // SAFETY: it is null or writable.

@@ -14,6 +14,7 @@ use crate::{atomic, event};
 
 type Stat<'a> = Option<&'a mut c_int>;
 
+#[inline]
 fn rank_of(image: c_int) -> Result<Rank> {
     team::current().rank_of(Image(image))
 }
@@ -65,14 +66,19 @@ extern "C" fn for_rtl_ICAF_QUERY_EVENT(events: Option<&Coarray>, index: usize, s
 
 #[inline(always)]
 fn update(coarray: Option<&Coarray>, image: c_int, offset: usize, update: Option<Update>, stat: Stat) -> u32 {
-    let apply = || {
-        let update = update.ok_or_else(|| Error::invalid("the operation is not an icaf_atomic"))?;
-        if !offset.is_multiple_of(size_of::<u32>()) {
-            return Err(Error::invalid(format_args!("offset {offset} is not a multiple of 4")));
-        }
-        atomic::update(allocated(coarray)?, rank_of(image)?, offset, update)
-    };
-    statement("atomic operation", stat, apply).unwrap_or(0)
+    statement(
+        "atomic operation",
+        stat,
+        #[inline(always)]
+        || {
+            let update = update.ok_or_else(|| Error::invalid("the operation is not an icaf_atomic"))?;
+            if !offset.is_multiple_of(size_of::<u32>()) {
+                return Err(Error::invalid(format_args!("offset {offset} is not a multiple of 4")));
+            }
+            atomic::update(allocated(coarray)?, rank_of(image)?, offset, update)
+        },
+    )
+    .unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
@@ -84,15 +90,16 @@ extern "C" fn for_rtl_ICAF_ATOMIC(
     value: u32,
     stat: Stat,
 ) -> u32 {
-    let all = [
-        Update::Load,
-        Update::Swap(value),
-        Update::Add(value),
-        Update::And(value),
-        Update::Or(value),
-        Update::Xor(value),
-    ];
-    update(coarray, image, offset, all.get(operation as usize).copied(), stat)
+    let change = match operation {
+        0 => Some(Update::Load),
+        1 => Some(Update::Swap(value)),
+        2 => Some(Update::Add(value)),
+        3 => Some(Update::And(value)),
+        4 => Some(Update::Or(value)),
+        5 => Some(Update::Xor(value)),
+        _ => None,
+    };
+    update(coarray, image, offset, change, stat)
 }
 
 #[unsafe(no_mangle)]

@@ -3,6 +3,7 @@
 use std::mem::{MaybeUninit, transmute};
 
 use mpi_core::reduce::Scalar;
+use mpi_core::simd::unrolled;
 
 use super::Unsupported;
 #[cfg(target_arch = "x86_64")]
@@ -92,14 +93,6 @@ unsafe fn typed<T>(operation: &Operation, out: *mut u8, left: *const u8, right: 
             unrolled(count, |i| out.add(i).write(function(left.add(i), right.add(i))));
         }
     }
-}
-
-/// With a call in each turn, the loop's own branch would be a third of the work.
-#[inline(always)]
-fn unrolled(count: usize, mut step: impl FnMut(usize)) {
-    const TURN: usize = 4;
-    (0..count / TURN).for_each(|turn| (0..TURN).for_each(|i| step(turn * TURN + i)));
-    (count / TURN * TURN..count).for_each(step);
 }
 
 /// Reads `bytes` into the start of a `T`, which holds only numbers.

@@ -11,6 +11,7 @@ use std::ptr::NonNull;
 use super::{Reduction, Signature};
 use crate::host::STAGE_BYTES;
 use crate::host::board::{Board, Round};
+use crate::section::move_bytes;
 use crate::{Communicator, Error, Result, heap};
 
 /// A reduction works through its share in blocks that stay in the level-1 cache.
@@ -106,22 +107,21 @@ fn share(bytes: usize, item: usize, position: usize, members: usize) -> Range<us
     bytes.min(position * each)..bytes.min((position + 1) * each)
 }
 
-/// The root pushes one share to everyone, while each pulls the rest, so all copy the same amount.
+/// The root pushes its share to everyone, while each pulls the rest, so all copy the same amount.
 #[inline(never)]
 pub unsafe fn broadcast(communicator: &Communicator, signature: Signature, data: *mut u8, root: usize) -> Result<()> {
     let (me, members) = (communicator.position(), communicator.size());
     let work = |pieces: &Pieces, bytes: usize| {
-        let pushed = bytes / members / SHARE_BYTES * SHARE_BYTES;
-        let copy = |to: usize, part: Range<usize>| {
-            // SAFETY: between the rounds all pieces are valid, and each part of each has one writer.
-            unsafe {
-                pieces.of(to).add(part.start).copy_from_nonoverlapping(pieces.of(root).add(part.start), part.len())
-            }
+        let pushed = share(bytes, 1, root, members);
+        // SAFETY: between the rounds all pieces are valid, and each part of each has one writer.
+        let copy = |to: usize, part: Range<usize>| unsafe {
+            move_bytes(pieces.of(to) as usize + part.start, pieces.of(root) as usize + part.start, part.len())
         };
         if me != root {
-            copy(me, pushed..bytes);
-        } else if pushed > 0 {
-            (0..members).filter(|&to| to != root).for_each(|to| copy(to, 0..pushed));
+            copy(me, 0..pushed.start);
+            copy(me, pushed.end..bytes);
+        } else if !pushed.is_empty() {
+            (0..members).filter(|&to| to != root).for_each(|to| copy(to, pushed.clone()));
         }
     };
     // SAFETY: the caller vouches for `data`.
@@ -158,7 +158,7 @@ pub unsafe fn reduce(communicator: &Communicator, signature: Signature, data: *m
             }
             for taker in takers.clone().filter(|&taker| taker != first_taker) {
                 // SAFETY: between the rounds all pieces are valid, and only this member touches this share of them.
-                unsafe { at(taker).copy_from_nonoverlapping(result, bytes) };
+                unsafe { move_bytes(at(taker) as usize, result as usize, bytes) };
             }
         }
     };

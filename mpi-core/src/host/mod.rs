@@ -231,8 +231,14 @@ impl Host {
     /// As [`Self::wake`], where the caller's last store was a read-modify-write.
     #[inline]
     pub fn wake_after_update(&self, slot: usize) {
+        self.wake_some(slot / Bell::LISTENERS, Bell::bit(slot));
+    }
+
+    /// As [`Self::wake_after_update`], for some of the processes that share a bell.
+    #[inline]
+    pub fn wake_some(&self, bell: usize, bits: u32) {
         Bell::order_after_update();
-        self.bells()[slot / Bell::LISTENERS].ring(Bell::bit(slot));
+        self.bells()[bell].ring(bits);
     }
 
     /// As [`Self::wake_after_update`], for a set of processes given as one mask per bell.

@@ -52,15 +52,19 @@ mod x86 {
     /// Copies between disjoint memory of at least [`BLOCK`] bytes, unless `memmove` is as good.
     #[inline(always)]
     pub unsafe fn copy(to: usize, from: usize, bytes: usize) -> bool {
+        let ahead = to.wrapping_sub(from) % 4096;
         // SAFETY: the caller vouches for the memory, and each function runs only on a CPU with its features.
         unsafe {
             match bytes {
                 STREAMING.. => stream(to, from, bytes),
                 ..STRING if simd::has_avx512() => by_wide_vectors(to, from, bytes),
-                ..NARROW_STRING if simd::has_only_avx2() => by_narrow_vectors(to, from, bytes),
+                // Loads would wait for stores to the same offset of another page. `memmove` then goes backwards.
+                ..NARROW_STRING if simd::has_only_avx2() && !(1..BLOCK).contains(&ahead) => {
+                    by_narrow_vectors(to, from, bytes)
+                }
                 _ if !simd::has_avx512() => return false,
                 // Some CPUs take a slow path when the target is just ahead of the source within a page.
-                _ if (1..LINE).contains(&(to.wrapping_sub(from) % 4096)) => return false,
+                _ if (1..LINE).contains(&ahead) => return false,
                 _ => by_string(to, from, bytes),
             }
         }

@@ -41,6 +41,19 @@ pub unsafe fn copy_overlapping(to: &Section, from: &Section) {
     }
 }
 
+/// As [`copy`] for `count` elements of `item` bytes, where each side is an address and a step.
+///
+/// # Safety
+/// As for `copy`.
+#[inline]
+pub unsafe fn copy_strided(item: usize, count: usize, to: (usize, isize), from: (usize, isize)) {
+    if item == 0 {
+        return;
+    }
+    // SAFETY: the lines are the caller's elements.
+    unsafe { line::copy_any(item, Line::strided(to.0, count, to.1), Line::strided(from.0, count, from.1), count) }
+}
+
 #[inline]
 fn are_alike_and_contiguous(to: &Section, from: &Section) -> bool {
     to.rank | from.rank == 0 && to.count == from.count
@@ -167,7 +180,7 @@ unsafe fn transform_scattered(to: &Section, from: &Section, convert: &dyn Fn(*mu
     }
     // Large elements gain nothing from staging, and go one by one.
     let largest = to.item.max(from.item);
-    let batch = if largest > 32 { 1 } else { STAGE / largest.next_power_of_two() };
+    let batch = if largest > 256 { 1 } else { STAGE / largest.next_power_of_two() };
     pair(&mut Cursor::new(to, 1), &mut source, |mut target, mut source, mut remaining| {
         let (scatters, gathers) = (!target.is_dense(to.item), !source.is_dense(from.item));
         while remaining > 0 {

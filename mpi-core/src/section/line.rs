@@ -101,18 +101,24 @@ const LONG: usize = 128;
 /// Copies the first `count` units of a line to another, which it does not overlap.
 #[inline(always)]
 pub unsafe fn copy<M: Mover>(mover: M, to: Line, from: Line, count: usize) {
-    let at = |line: Line, index: isize| line.base.wrapping_add_signed(index.wrapping_mul(line.along.step));
+    // Copies, because the compiler would read the lines again after each store.
+    let (target, source) = ((to.base, to.along.step), (from.base, from.along.step));
+    let at = |(base, step): (usize, isize), index: isize| base.wrapping_add_signed(index.wrapping_mul(step));
     // SAFETY: every position is below `count`, and indices are read at their width.
     unsafe {
         macro_rules! each {
             ($i:ident: $to:expr, $from:expr) => {
-                for $i in 0..count {
-                    mover.move_one(at(to, $to as isize), at(from, $from as isize));
-                }
+                simd::unrolled(
+                    count,
+                    #[inline(always)]
+                    move |$i| mover.move_one(at(target, $to as isize), at(source, $from as isize)),
+                )
             };
         }
         match (to.along.indices, from.along.indices) {
-            (None, None) if count * mover.bytes() < LONG => each!(i: i, i),
+            (None, None) if count * mover.bytes() < LONG => {
+                (0..count as isize).for_each(move |i| mover.move_one(at(target, i), at(source, i)))
+            }
             (None, None) => {
                 if !copy_regular(mover, to.base, to.along.step, from.base, from.along.step, count) {
                     each!(i: i, i)
@@ -157,6 +163,7 @@ unsafe fn gather(mover: impl Mover, to: usize, from: usize, list: Indices, count
 }
 
 /// [`copy`] for units of any size.
+#[inline(never)]
 pub unsafe fn copy_any(bytes: usize, to: Line, from: Line, count: usize) {
     // SAFETY: the caller's promise.
     unsafe { with_mover!(bytes, copy(to, from, count)) }

@@ -16,7 +16,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 pub use bytes::move_bytes;
-pub use copy::{copy, copy_overlapping, transform};
+pub use copy::{copy, copy_overlapping, copy_strided, transform};
 use indices::Indices;
 use walk::Cursor;
 
@@ -190,6 +190,7 @@ impl Section {
         self.scattered_extent()
     }
 
+    #[inline]
     fn scattered_extent(&self) -> Option<Range<usize>> {
         let (mut low, mut high) = (0isize, (self.run * self.item) as isize);
         for dimension in self.dimensions() {

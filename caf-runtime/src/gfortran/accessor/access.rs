@@ -74,7 +74,7 @@ impl<'a> Reference<'a> {
         unsafe {
             let object = self.descriptor.map_or(ours, Descriptor::address);
             let call = Call { descriptor: None, ..self.call(registered.coarray.world, object, false) };
-            require(!call.get(&raw mut address as usize, std::ptr::null_mut()).ok()?)?;
+            require(!call.get(&raw mut address as usize, &mut 0).ok()?)?;
         }
         Some(address.wrapping_sub(ours))
     }
@@ -87,6 +87,17 @@ impl<'a> Reference<'a> {
         unsafe {
             let registered = self.token.peek().filter(|registered| !registered.is_derived)?;
             registered.coarray.move_distant(Image(self.image), self.offset_of_scalar(registered)?, to, bytes, true)
+        }
+    }
+
+    /// As [`Self::find_scalar`], only for a coarray of intrinsic type, whose getters leave lengths alone.
+    #[inline(always)]
+    pub unsafe fn find_element(&self, bytes: usize) -> Option<usize> {
+        // SAFETY: the caller passes on the arguments of the ABI.
+        unsafe {
+            let registered = self.token.peek().filter(|_| Context::decode(self.token.value(), self.image).is_none())?;
+            require(!registered.is_derived)?;
+            self.find_scalar(bytes, false)
         }
     }
 
@@ -113,6 +124,7 @@ impl<'a> Reference<'a> {
         }
     }
 
+    #[inline(always)]
     pub unsafe fn resolve(&self) -> Result<Access<'a>> {
         let (world, context_bytes) = (world(), self.context_bytes);
         if let Some((rank, base)) = Context::decode(self.token.value(), self.image) {
@@ -144,6 +156,7 @@ pub struct Access<'a> {
 }
 
 impl Access<'_> {
+    #[inline(always)]
     fn is_mapped(&self) -> bool {
         self.rank == self.world.rank()
             || self.registered.is_some_and(|registered| {
@@ -152,6 +165,7 @@ impl Access<'_> {
     }
 
     /// Runs the accessor here, if that is sure to give the right result or a fault. `None` leaves it to the owner.
+    #[inline(always)]
     fn try_here<T>(&self, run: impl FnOnce(&Call) -> std::result::Result<T, Faulted>) -> Option<T> {
         let is_safe =
             || !self.call.guarded || (self.call.accessor.is_worth_trying() && isolation::holds_for(self.rank));
@@ -214,6 +228,7 @@ impl Access<'_> {
     }
 
     /// Fills the array that `to` describes, or allocates it if it has no data.
+    #[inline(always)]
     pub unsafe fn get_array(&self, mut to: Descriptor, length: &mut usize) -> Result<()> {
         let allocates = to.header().data == 0;
         // SAFETY: the caller vouches for the getter.

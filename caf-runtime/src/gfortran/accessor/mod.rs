@@ -62,10 +62,20 @@ tiered! {
         result.write(reference.find_scalar(size, false)?);
         Some(())
     } else {
-        require(result_descriptor.is_none() && result_length.is_null() && stat.is_null())?;
+        require(result_length.is_null() && stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
+        if let Some(to) = result_descriptor {
+            let (_, _, call) = reference.direct().filter(|(_, _, call)| may_reallocate && !call.guarded)?;
+            return call.get(to.address(), &mut 0).ok().map(|_| result.write(to.header().data));
+        }
         reference.find_scalar(size, true).map(|address| result.write(address)).or_else(|| reference.get_distant_scalar(*result, size))
+    } else {
+        require(result_descriptor.is_none() && stat.is_null())?;
+        let (selector, bytes) = (Selector(team, team_number), size * *result_length.as_ref()?);
+        let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
+        require(length == result_length.as_ref())?;
+        reference.find_element(bytes).map(|address| result.write(address))
     } else {
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
@@ -219,6 +229,14 @@ unsafe extern "C" fn _gfortran_caf_transfer_between_remotes(
             context_bytes: to_context_bytes,
         };
         let stat = stat as *mut c_int;
+        let is_plain = is_scalar && stat.is_null() && to_stat.is_null() && length.is_none() && to_length.is_none();
+        if is_plain
+            && let Some((_, _, call)) = to.direct().filter(|(_, _, call)| !call.guarded)
+            && let Some(value) = from.find_element(1)
+            && call.put(value, None).is_ok()
+        {
+            return;
+        }
         let source = match from.resolve() {
             Ok(source) => source,
             Err(error) => return report::<0>(world(), COPY, if stat.is_null() { to_stat } else { stat }, Err(error)),

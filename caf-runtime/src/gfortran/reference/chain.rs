@@ -178,9 +178,18 @@ pub struct Walk {
 }
 
 impl Walk {
+    /// Inlined, since a walk is too large to move.
+    #[inline(always)]
     pub fn new(world: &'static World, chain: &Reference) -> Self {
-        let section = Section::scalar(0, chain.final_item_bytes());
-        Self { world, rank: world.rank(), section, object: [0; 2], extents: [0; MAX_RANK], dimensions: 0 }
+        let item = chain.final_item_bytes();
+        Self {
+            world,
+            rank: world.rank(),
+            section: Section::scalar(0, item),
+            object: [0; 2],
+            extents: [0; MAX_RANK],
+            dimensions: 0,
+        }
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -260,6 +269,7 @@ impl Walk {
     }
 
     /// Without `bounds`, the array has a fixed shape, and its subscripts are already offsets.
+    #[inline(always)]
     fn subscript(&mut self, reference: &Reference, bounds: Option<&[Dimension]>, span: isize) -> Result<()> {
         for (position, (mode, value)) in reference.subscripts().enumerate() {
             let dimension = bounds.and_then(|bounds| bounds.get(position));

@@ -35,6 +35,7 @@ impl Remote<'_> {
         unsafe { walk.follow(self.token.get()?, team::current().rank_of(self.image)?, self.chain) }
     }
 
+    #[inline(always)]
     unsafe fn resolve<'a>(&self, walk: &'a mut Walk) -> Result<(Operand<'a>, &'a [usize])> {
         // SAFETY: the caller passes on the arguments of the ABI.
         if !unsafe { self.is_present(walk) }? {
@@ -77,7 +78,9 @@ impl Remote<'_> {
         unsafe {
             let outcome = self.resolve(&mut walk).and_then(|(from, shape)| {
                 let replaced = if may_reallocate { reallocate(to, shape)? } else { 0 };
-                let outcome = transfer::assign(world, Operand::local(world, &to.section(), to.element(to_kind)), from);
+                let outcome = to.with_section(|section| {
+                    transfer::assign(world, Operand::local(world, section, to.element(to_kind)), from)
+                });
                 // The source may have been part of it.
                 malloc::free_for_program(replaced as *mut u8);
                 outcome.map(|()| [from.rank])
@@ -90,12 +93,14 @@ impl Remote<'_> {
     unsafe fn put(&self, from: Descriptor, from_kind: c_int, stat: *mut c_int) {
         let world = world();
         let mut walk = Walk::new(world, self.chain);
-        let section = from.section();
-        let local = Operand::local(world, &section, from.element(from_kind));
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
-            let outcome =
-                self.resolve(&mut walk).and_then(|(to, _)| transfer::assign(world, to, local).map(|()| [to.rank]));
+            let outcome = self.resolve(&mut walk).and_then(|(to, _)| {
+                from.with_section(|section| {
+                    transfer::assign(world, to, Operand::local(world, section, from.element(from_kind)))
+                })
+                .map(|()| [to.rank])
+            });
             report(world, PUT, stat, outcome);
         }
     }
