@@ -42,6 +42,18 @@ pub unsafe fn assign(to: &Section, to_type: Element, from: &Section, from_type: 
     }
 }
 
+/// As [`assign`] for `count` consecutive elements at two addresses, unless it is a plain copy or an error.
+///
+/// # Safety
+/// As for `assign`.
+#[inline(always)]
+pub unsafe fn assign_run(to: usize, to_type: Element, from: usize, from_type: Element, count: usize) -> Option<()> {
+    let (to, from) = (Section::contiguous(to, to_type.bytes, count), Section::contiguous(from, from_type.bytes, count));
+    // SAFETY: the caller's promise.
+    if is_plain_copy(to_type, from_type) { None } else { unsafe { convert(&to, to_type, &from, from_type) } }
+}
+
+#[inline(always)]
 unsafe fn convert(to: &Section, to_type: Element, from: &Section, from_type: Element) -> Option<()> {
     debug_assert!(to.item() == to_type.bytes && from.item() == from_type.bytes);
     // SAFETY: each conversion is made for the types, and so the items, of the two sections.

@@ -78,8 +78,31 @@ unsafe fn reduce(
     }
 }
 
+/// Most reductions are of one number. With its type as a constant, all that depends on the type is settled here.
 #[inline(always)]
 unsafe fn reduce_intrinsic(op: Op, data: Descriptor, lengths: &[usize], result_image: c_int, stat: *mut c_int) {
+    let (header, (name, operation)) = (data.header(), collective::statement_of(op));
+    macro_rules! number {
+        ($class:ident, $bytes:literal) => {{
+            let element = Element { class: Class::$class, kind: $bytes, bytes: $bytes };
+            let how = Combiner::intrinsic(op, element).expect("every reduction takes these");
+            collective::reduce(operation, &how, &Section::scalar(header.data, $bytes), element, result_image)
+        }};
+    }
+    // SAFETY: the caller passes on the arguments of the ABI.
+    unsafe {
+        let outcome = match (header.rank, data.element(0).class, header.element_bytes) {
+            (0, Class::Real, 8) => number!(Real, 8),
+            (0, Class::Real, 4) => number!(Real, 4),
+            (0, Class::Integer, 4) => number!(Integer, 4),
+            _ => return reduce_any(op, data, lengths, result_image, stat),
+        };
+        Status::without_message(stat).report(name, outcome);
+    }
+}
+
+#[inline(never)]
+unsafe fn reduce_any(op: Op, data: Descriptor, lengths: &[usize], result_image: c_int, stat: *mut c_int) {
     let statement = collective::statement_of(op);
     let element = element_of(data, lengths);
     let combiner = if data.header().type_code == DERIVED {

@@ -9,6 +9,7 @@ use super::descriptor::{Descriptor, triplet_count};
 use super::teams::{Selector, TeamValue};
 use super::tiers::{require, tiered};
 use super::token::Token;
+use crate::convert;
 use crate::element::Class;
 use crate::error::Result;
 use crate::runtime::world;
@@ -153,6 +154,27 @@ unsafe fn move_line(
     Some(())
 }
 
+/// Gets or puts scalars or vectors without gaps whose types differ, under the same conditions.
+#[inline(always)]
+unsafe fn convert_run(
+    remote: (Token, usize, c_int, Descriptor),
+    local: Descriptor,
+    kinds: [c_int; 2],
+    is_get: bool,
+) -> Option<()> {
+    let (token, offset, image, descriptor) = remote;
+    let (count, bytes) = (local.simple_bytes().map(|_| local.count())?, descriptor.simple_bytes()?);
+    // SAFETY: the caller passes on a token of the ABI.
+    let coarray = &unsafe { token.peek() }?.coarray;
+    let (rank, base) = coarray.mapped_part(Image(image))?;
+    require(count == descriptor.count() && rank != coarray.world.rank() && coarray.holds(offset, bytes))?;
+    let side = |address, descriptor: Descriptor, kind| (address, descriptor.element(kind));
+    let (ours, theirs) = (side(local.header().data, local, kinds[1]), side(base + offset, descriptor, kinds[0]));
+    let ((to, to_type), (from, from_type)) = if is_get { (ours, theirs) } else { (theirs, ours) };
+    // SAFETY: the remote elements lie within the coarray, which is another image's.
+    unsafe { convert::assign_run(to, to_type, from, from_type, count) }
+}
+
 /// Ends a coindexed access that involved some ranks.
 #[inline]
 pub unsafe fn report<const N: usize>(
@@ -182,7 +204,8 @@ tiered! {
         Some(())
     } else {
         require(stat.is_null() && subscripts.is_null())?;
-        move_line((token, offset, image, descriptor), to, [kind, to_kind], true)
+        let (remote, kinds) = ((token, offset, image, descriptor), [kind, to_kind]);
+        move_line(remote, to, kinds, true).or_else(|| convert_run(remote, to, kinds, true))
     } else {
         require(stat.is_null())?;
         let bytes = common_item::<0>(to, descriptor, [kind, to_kind])?;
@@ -210,7 +233,8 @@ tiered! {
         Some(())
     } else {
         require(stat.is_null() && team.is_none() && subscripts.is_null())?;
-        move_line((token, offset, image, descriptor), from, [kind, from_kind], false)
+        let (remote, kinds) = ((token, offset, image, descriptor), [kind, from_kind]);
+        move_line(remote, from, kinds, false).or_else(|| convert_run(remote, from, kinds, false))
     } else {
         require(stat.is_null() && team.is_none())?;
         let bytes = common_item::<0>(from, descriptor, [kind, from_kind])?;

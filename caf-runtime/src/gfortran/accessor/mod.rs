@@ -129,12 +129,12 @@ tiered! {
         context: usize, context_bytes: usize, stat: *mut c_int, team: Option<&'a TeamValue>,
         team_number: Option<&'a c_int>,
     ) {
-        require(value_descriptor.is_none() && value_length.is_none() && length.is_none() && stat.is_null())?;
+        require(value_length.is_none() && length.is_none() && stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length: None, image, selector, index, context, context_bytes };
-        let (_, _, call) = reference.direct()?;
-        require(!call.guarded)?;
-        call.put(value, None).ok()
+        let (registered, rank, call) = reference.direct()?;
+        require(!call.guarded && (value_descriptor.is_none() || rank != registered.coarray.world.rank()))?;
+        call.put(value_descriptor.map_or(value, Descriptor::address), None).ok()
     } else {
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
