@@ -129,7 +129,7 @@ tiered! {
         context: usize, context_bytes: usize, stat: *mut c_int, team: Option<&'a TeamValue>,
         team_number: Option<&'a c_int>,
     ) {
-        require(value_length.is_none() && length.is_none() && stat.is_null())?;
+        require(!token.peek()?.is_derived && value_length.is_none() && length.is_none() && stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length: None, image, selector, index, context, context_bytes };
         let (registered, rank, call) = reference.direct()?;
