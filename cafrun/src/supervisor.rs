@@ -24,7 +24,7 @@ pub fn run(job: &Job) -> u8 {
 
 fn supervise(job: &Job) -> Result<u8, StartError> {
     crate::host::open_standard_descriptors()?;
-    let output = Output::new(job.images(), job.label, job.profile.is_some());
+    let output = Output::new(job);
     Ok(match cluster::is_needed(job) {
         true => Supervisor::new(job, Cluster::start(job, output.streams())?, output).finish(),
         false => Supervisor::new(job, Host::start(&job.share(job.hosts.first()), output.streams())?, output).finish(),

@@ -15,6 +15,15 @@ pub fn unpack<const N: usize>(bytes: &[u8]) -> Option<([usize; N], &[u8])> {
     Some((std::array::from_fn(|index| usize::from_ne_bytes(words.as_chunks().0[index])), rest))
 }
 
+/// Takes the last words off `bytes`, if there are that many.
+#[inline]
+pub fn pop<const N: usize>(bytes: &mut Vec<u8>) -> Option<[usize; N]> {
+    let rest = bytes.len().checked_sub(N * WORD)?;
+    let (words, _) = unpack(&bytes[rest..])?;
+    bytes.truncate(rest);
+    Some(words)
+}
+
 #[derive(Default)]
 pub struct Writer(Vec<u8>);
 

@@ -12,6 +12,7 @@ pub fn observe(world: &'static World, programs_threads: &[i32]) {
         trace: place::trace,
         describe: deadlock::describe,
         report: deadlock::report,
+        name: |rank| format!("image {}", crate::error::image_number(rank)),
         show_status: status::show,
     };
     world.observe_waits(observer, programs_threads);

@@ -24,6 +24,8 @@ pub struct Merger {
     floor: Option<Floor>,
     /// Whether the stream ends in a line that nobody will finish.
     dangling: bool,
+    /// The image that reads input, whose unfinished line may be a question.
+    reader: Rank,
     /// The digits in a label, if lines have labels.
     label_width: Option<usize>,
 }
@@ -42,8 +44,9 @@ struct Floor {
 }
 
 impl Merger {
-    pub fn new(images: usize, label: bool) -> Self {
+    pub fn new(images: usize, label: bool, reader: Rank) -> Self {
         Self {
+            reader,
             ready: VecDeque::new(),
             waiting: VecDeque::new(),
             unfinished: BTreeMap::new(),
@@ -102,9 +105,8 @@ impl Merger {
     /// When the floor should next change hands.
     pub fn deadline(&self) -> Option<Instant> {
         let Some(floor) = self.floor else { return self.unfinished.values().map(|line| line.due).min() };
-        // Only the first image reads input, so only its unfinished line can be a question.
         let needed = !self.waiting.is_empty()
-            || self.unfinished.iter().any(|(&rank, line)| rank == 0 || line.is_long() || line.closed);
+            || self.unfinished.iter().any(|(&rank, line)| rank == self.reader || line.is_long() || line.closed);
         // While the stream's reader is behind, the silence is not the image's own.
         (needed && self.ready.len() < QUEUE_LIMIT).then(|| floor.last_heard + PATIENCE)
     }
@@ -128,7 +130,7 @@ impl Merger {
 
     /// Last words go first, as they do not keep the floor. Then the first image, so that it need not interrupt.
     fn take_next(&mut self, now: Instant) -> Option<(Rank, Unfinished)> {
-        let lines = self.unfinished.iter().filter(|(rank, line)| **rank == 0 || line.due <= now);
+        let lines = self.unfinished.iter().filter(|(rank, line)| **rank == self.reader || line.due <= now);
         let (&rank, _) = lines.min_by_key(|(rank, line)| (!line.closed, **rank != 0 || line.is_long(), line.due))?;
         self.unfinished.remove_entry(&rank)
     }
@@ -187,7 +189,7 @@ mod tests {
     /// Plays writes of (rank, text, pause before it), in which `x` becomes the rank's letter and `L` a long run of it.
     /// Returns what each rank wrote, and the merged text.
     fn merge(writes: &[(Rank, String, u64)], label: bool) -> ([String; 3], String) {
-        let (mut merger, mut now) = (Merger::new(3, label), Instant::now());
+        let (mut merger, mut now) = (Merger::new(3, label, 0), Instant::now());
         let mut written = [const { String::new() }; 3];
         let mut merged = Vec::new();
         for (rank, text, pause) in writes {

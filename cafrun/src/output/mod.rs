@@ -4,6 +4,7 @@ mod lines;
 mod sink;
 
 use crate::Rank;
+use crate::job::Job;
 use crate::sys::Interest;
 use lines::Merger;
 use sink::Sink;
@@ -37,11 +38,12 @@ pub struct Output {
 impl Output {
     /// If both streams lead to one place, such as a terminal, they are one stream from the images on. Their lines
     /// then cannot mix, and keep their order.
-    pub fn new(images: usize, label: bool, is_profiled: bool) -> Self {
+    pub fn new(job: &Job) -> Self {
+        let (images, is_profiled) = (job.images(), job.profile.is_some());
         let mut sinks = vec![Sink::new(libc::STDOUT_FILENO), Sink::new(libc::STDERR_FILENO)];
         sinks.dedup_by(|a, b| a.is_same_file(b));
         Self {
-            streams: sinks.into_iter().map(|sink| (Merger::new(images, label), sink)).collect(),
+            streams: sinks.into_iter().map(|sink| (Merger::new(images, job.label, job.input_rank), sink)).collect(),
             profiles: vec![Vec::new(); if is_profiled { images } else { 0 }],
         }
     }

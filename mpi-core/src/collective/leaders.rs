@@ -10,29 +10,23 @@ use super::span::Round;
 use super::{Reduction, Signature};
 use crate::message::Kind;
 use crate::network::Debt;
-use crate::section::Section;
-use crate::wire::{pack, unpack};
+use crate::wire::{pack, pop};
 use crate::{Awaited, Error, Rank, Result};
 
 /// Steps are numbered by level, after these two. Each pass over the levels has a range of its own.
-const FOLD_IN: usize = 0;
-const FOLD_OUT: usize = 1;
-const STEPS_PER_PASS: usize = 64;
-
-#[derive(Clone, Copy)]
-pub enum Bulk<'a> {
-    Combine(Reduction<'a>),
-    /// A broadcast from the leader with this index.
-    From(usize),
-}
+pub(super) const FOLD_IN: usize = 0;
+pub(super) const FOLD_OUT: usize = 1;
+pub(super) const STEPS_PER_PASS: usize = 64;
+/// Up to this size, halving saves less than its second pass costs.
+const WHOLE_BYTES: usize = 32 << 10;
 
 pub struct Leaders<'a> {
-    round: &'a Round<'a>,
-    index: usize,
-    levels: u32,
+    pub(super) round: &'a Round<'a>,
+    pub(super) index: usize,
+    pub(super) levels: u32,
     /// How many pairs act as one.
     pairs: usize,
-    first_step: usize,
+    pub(super) first_step: usize,
     /// The count of departures that are known not to concern this round.
     harmless_departures: u32,
 }
@@ -44,35 +38,40 @@ impl<'a> Leaders<'a> {
         Self { round, index, levels, pairs: count - (1 << levels), first_step: 0, harmless_departures: 0 }
     }
 
-    fn rank(&self, index: usize) -> Rank {
+    pub(super) fn rank(&self, index: usize) -> Rank {
         self.round.communicator.members()[self.round.span.leaders[index]]
     }
 
     /// A leader's number among the power of two that take part in the levels.
-    fn seat(&self, index: usize) -> usize {
+    pub(super) fn seat(&self, index: usize) -> usize {
         if index < 2 * self.pairs { index / 2 } else { index - self.pairs }
     }
 
-    fn partner(&self, level: u32) -> usize {
+    pub(super) fn partner(&self, level: u32) -> usize {
         let seat = self.seat(self.index) ^ 1 << level;
         if seat < self.pairs { 2 * seat + 1 } else { seat + self.pairs }
     }
 
     /// The other of this leader's pair, if it is in one.
-    fn mate(&self) -> Option<usize> {
+    pub(super) fn mate(&self) -> Option<usize> {
         (self.index < 2 * self.pairs).then_some(self.index ^ 1)
     }
 
-    fn send(&self, to: usize, step: usize, data: &[u8]) -> Result<()> {
+    pub(super) fn send(&self, to: usize, step: usize, data: &[u8]) -> Result<()> {
         let Round { communicator, number, signature, .. } = *self.round;
         let (purpose, detail) = signature.purpose();
         let key = pack([communicator.identity as usize, number as usize, self.first_step + step]);
         // The data comes first, where it is aligned.
-        let parts = [data, pack([purpose as usize, detail as usize]).as_flattened(), key.as_flattened()].concat();
-        communicator.world().notify(self.rank(to), Kind::Note, &[&parts], Debt::Note)
+        let purpose = pack([purpose as usize, detail as usize]);
+        communicator.world().notify(
+            self.rank(to),
+            Kind::Note,
+            &[data, purpose.as_flattened(), key.as_flattened()],
+            Debt::Note,
+        )
     }
 
-    fn receive(&mut self, from: usize, step: usize) -> Result<Vec<u8>> {
+    pub(super) fn receive(&mut self, from: usize, step: usize) -> Result<Vec<u8>> {
         let Round { communicator, number, signature, .. } = *self.round;
         let (world, key) =
             (communicator.world(), [communicator.identity as usize, number as usize, self.first_step + step]);
@@ -91,7 +90,7 @@ impl<'a> Leaders<'a> {
                 waiter.pause_for(Some(Awaited::Collective(communicator.identity, signature.operation)));
             }
         };
-        let ([purpose, detail], _) = unpack(&note.split_off(note.len() - 16)).expect("that is two words");
+        let [purpose, detail] = pop(&mut note).expect("only notes with a purpose are kept");
         let theirs = Signature::from_purpose((purpose as u64, detail as u32));
         if theirs == signature {
             Ok(note)
@@ -100,7 +99,7 @@ impl<'a> Leaders<'a> {
         }
     }
 
-    fn swap(&mut self, level: u32, data: &[u8]) -> Result<Vec<u8>> {
+    pub(super) fn swap(&mut self, level: u32, data: &[u8]) -> Result<Vec<u8>> {
         let (partner, step) = (self.partner(level), 2 + level as usize);
         self.send(partner, step, data)?;
         self.receive(partner, step)
@@ -136,97 +135,65 @@ impl<'a> Leaders<'a> {
         self.mate().map_or(Ok(()), |mate| self.send(mate, FOLD_OUT, data))
     }
 
-    /// Reduces or broadcasts `bytes` at `data`. Notes carry only addresses, and each leader gets what it needs.
-    ///
-    /// # Safety
-    /// `data` holds `bytes` in every leader, which is a whole number of elements.
-    pub unsafe fn pass_bulk(&mut self, data: *mut u8, bytes: usize, how: Bulk) -> Result<()> {
-        let (own, mut buffer) = ((data as usize).to_ne_bytes(), Buffers { data, how, scratch: Vec::new() });
-        let (item, source) = match how {
-            Bulk::Combine(reduction) => (reduction.item, None),
-            Bulk::From(source) => (1, Some(source)),
+    /// Whether data for `taker`, or for all, passes through the leader `index` at these levels.
+    pub(super) fn leads_to(&self, index: usize, taker: Option<usize>, levels: Range<u32>) -> bool {
+        taker.is_none_or(|taker| (self.seat(index) ^ self.seat(taker)) & ((1 << levels.end) - (1 << levels.start)) == 0)
+    }
+
+    /// Splits what this leader and its partner have both kept so far into the half that it keeps, and the other.
+    pub(super) fn halve(&self, level: u32, part: Range<usize>, item: usize) -> (Range<usize>, Range<usize>) {
+        let middle = part.start + part.len() / item / 2 * item;
+        let (lower, upper) = (part.start..middle, middle..part.end);
+        if self.partner(level) < self.index { (upper, lower) } else { (lower, upper) }
+    }
+
+    /// Combines all leaders' `data`, for all or for the leader `taker`. Notes carry the data, and are empty where it is
+    /// not needed.
+    pub fn reduce(&mut self, data: &mut [u8], how: Reduction, taker: Option<usize>) -> Result<()> {
+        let absorb = |ours: &mut [u8], theirs: &[u8], is_first: bool| {
+            assert_eq!(ours.len(), theirs.len(), "the signatures agree");
+            let (out, count) = (ours.as_mut_ptr(), theirs.len().checked_div(how.item).unwrap_or(0));
+            let (left, right) =
+                if is_first { (theirs.as_ptr(), out.cast_const()) } else { (out.cast_const(), theirs.as_ptr()) };
+            (how.combine)(out, left, right, count);
         };
-        let source_seat = source.map(|source| self.seat(source));
-        // SAFETY: a part is read only after its owner's note says that it is ready, and the owner changes it only after
-        // a later note from the reader. The last barrier ends all reading.
-        unsafe {
-            if let Some(mate) = self.mate().filter(|&mate| mate > self.index) {
-                self.send(mate, FOLD_IN, &own)?;
-                let theirs = self.receive(mate, FOLD_OUT)?;
-                if source != Some(self.index) {
-                    buffer.copy(self, mate, &theirs, 0..bytes)?;
-                }
+        let takes = |index: usize| taker.is_none_or(|taker| taker == index);
+        match self.mate() {
+            Some(mate) if mate > self.index => {
+                self.send(mate, FOLD_IN, data)?;
+                let result = self.receive(mate, FOLD_OUT)?;
+                data[..result.len()].copy_from_slice(&result);
+                return Ok(());
+            }
+            Some(mate) => absorb(data, &self.receive(mate, FOLD_IN)?, true),
+            None => {}
+        }
+        // Halving at the last level would save no bytes.
+        let halvings = (0..self.levels - 1).take_while(|level| data.len() >> level > WHOLE_BYTES).count() as u32;
+        let (mut kept, mut given) = (0..data.len(), Vec::new());
+        for level in 0..self.levels {
+            let mut sent = if self.leads_to(self.partner(level), taker, halvings..halvings.max(level + 1)) {
+                kept.clone()
             } else {
-                if let Some(mate) = self.mate() {
-                    let theirs = self.receive(mate, FOLD_IN)?;
-                    buffer.absorb(self, mate, &theirs, 0..bytes, source == Some(mate))?;
-                }
-                let (mut kept, mut given) = (0..bytes, Vec::new());
-                for level in 0..self.levels {
-                    let (partner, middle) = (self.partner(level), kept.start + kept.len() / item / 2 * item);
-                    let (lower, upper) = (kept.start..middle, middle..kept.end);
-                    let other;
-                    (kept, other) = if partner < self.index { (upper, lower) } else { (lower, upper) };
-                    given.push(other);
-                    let theirs = self.swap(level, &own)?;
-                    let has_data = source_seat.is_some_and(|seat| seat >> level == self.seat(partner) >> level);
-                    buffer.absorb(self, partner, &theirs, kept.clone(), has_data)?;
-                }
-                self.first_step = STEPS_PER_PASS;
-                for (level, part) in (0..self.levels).zip(given).rev() {
-                    let theirs = self.swap(level, &own)?;
-                    if source_seat != Some(self.seat(self.index)) {
-                        buffer.copy(self, self.partner(level), &theirs, part)?;
-                    }
-                }
-                self.first_step = 0;
-                self.mate().map_or(Ok(()), |mate| self.send(mate, FOLD_OUT, &own))?;
+                0..0
+            };
+            if level < halvings {
+                (kept, sent) = self.halve(level, kept, how.item);
+                given.push(sent.clone());
+            }
+            let theirs = self.swap(level, &data[sent])?;
+            if !theirs.is_empty() {
+                absorb(&mut data[kept.clone()], &theirs, self.partner(level) < self.index);
             }
         }
-        self.first_step = 2 * STEPS_PER_PASS;
-        self.barrier()
-    }
-}
-
-struct Buffers<'a> {
-    data: *mut u8,
-    how: Bulk<'a>,
-    scratch: Vec<u128>,
-}
-
-impl Buffers<'_> {
-    /// Gets `part` of the buffer whose address is in `note`.
-    unsafe fn get(leaders: &Leaders, from: usize, note: &[u8], part: Range<usize>, to: *mut u8) -> Result<()> {
-        let (rank, address) = (leaders.rank(from), unpack(note).map_or(0, |([address], _)| address));
-        // SAFETY: the caller has room for the part.
-        unsafe { leaders.round.communicator.world().get(rank, &Section::scalar(address + part.start, part.len()), to) }
-    }
-
-    unsafe fn copy(&self, leaders: &Leaders, from: usize, note: &[u8], part: Range<usize>) -> Result<()> {
-        // SAFETY: the part lies within the data.
-        unsafe { Self::get(leaders, from, note, part.clone(), self.data.add(part.start)) }
-    }
-
-    /// Combines another leader's `part` with ours, or in a broadcast takes it if that leader `has_data`.
-    unsafe fn absorb(
-        &mut self,
-        leaders: &Leaders,
-        from: usize,
-        note: &[u8],
-        part: Range<usize>,
-        has_data: bool,
-    ) -> Result<()> {
-        // SAFETY: the part lies within the data, and the scratch space is made for it.
-        unsafe {
-            let Bulk::Combine(how) = self.how else {
-                return if has_data { self.copy(leaders, from, note, part) } else { Ok(()) };
-            };
-            self.scratch.try_reserve(part.len().div_ceil(size_of::<u128>())).map_err(|_| Error::OutOfMemory)?;
-            let (ours, theirs) = (self.data.add(part.start), self.scratch.as_mut_ptr().cast::<u8>());
-            Self::get(leaders, from, note, part.clone(), theirs)?;
-            let (left, right) = if from < leaders.index { (theirs, ours) } else { (ours, theirs) };
-            (how.combine)(ours, left, right, part.len() / how.item);
+        self.first_step = STEPS_PER_PASS;
+        for (level, part) in (0..halvings).zip(given).rev() {
+            let sent = if self.leads_to(self.partner(level), taker, level..self.levels) { kept.clone() } else { 0..0 };
+            let theirs = self.swap(level, &data[sent])?;
+            data[part.clone()][..theirs.len()].copy_from_slice(&theirs);
+            kept = kept.start.min(part.start)..kept.end.max(part.end);
         }
-        Ok(())
+        self.first_step = 0;
+        self.mate().map_or(Ok(()), |mate| self.send(mate, FOLD_OUT, if takes(mate) { data } else { &[] }))
     }
 }

@@ -5,6 +5,7 @@
 //! on several hosts meet in two levels ([`span`]).
 
 mod bulk;
+mod direct;
 mod leaders;
 mod meeting;
 mod roll;

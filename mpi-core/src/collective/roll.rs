@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::Signature;
 use super::span::{Round, Visit};
 use crate::message::{Kind, Letter};
-use crate::wire::{pack, unpack};
+use crate::wire::{pack, pop, unpack};
 use crate::{Error, Rank, Result};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
@@ -34,7 +34,7 @@ pub struct Registers {
 
 impl Registers {
     pub fn serve_note(&self, mut body: Vec<u8>) -> Option<Vec<u8>> {
-        let (key, _) = unpack(&body.split_off(body.len().checked_sub(24).filter(|&rest| rest >= 16)?))?;
+        let key = pop(&mut body).filter(|_| body.len() >= size_of::<[usize; 2]>())?;
         self.notes.lock().insert(key, body);
         Some(Vec::new())
     }

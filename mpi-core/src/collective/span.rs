@@ -8,12 +8,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::leaders::{Bulk, Leaders};
+use super::direct::Bulk;
+use super::leaders::Leaders;
 use super::{Reduction, Signature};
 use crate::{Communicator, Error, Rank, Result};
 
-/// Up to this size, leaders swap all the data at each step. Beyond it, they share out the work.
-const WHOLE_BYTES: usize = 48 << 10;
+/// Up to these sizes, the leaders' notes carry the data. Beyond them, round trips cost less than copies.
+const NOTED_BROADCAST_BYTES: usize = 48 << 10;
+const NOTED_REDUCTION_BYTES: usize = 256 << 10;
 
 /// Takes a member's position and words.
 pub(super) type Visit<'a> = &'a mut dyn FnMut(usize, &[u8]);
@@ -165,7 +167,7 @@ impl Communicator {
             let shared = met
                 .and_then(|()| if has_root { round.spread(root - span.leaders[source], data, bytes) } else { Ok(()) });
             round.among_leaders(shared, |leaders| {
-                if bytes > WHOLE_BYTES {
+                if bytes > NOTED_BROADCAST_BYTES {
                     return leaders.pass_bulk(data, bytes, Bulk::From(source));
                 }
                 let mut all = if has_root { view(data, bytes).to_vec() } else { Vec::new() };
@@ -198,28 +200,18 @@ impl Communicator {
             unsafe { copy.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(data, bytes) };
             copy.as_mut_ptr().cast()
         };
-        let merge = |left: &[u8], right: &[u8]| {
-            let mut out = left.to_vec();
-            if !out.is_empty() && right.len() == bytes {
-                (how.combine)(out.as_mut_ptr(), left.as_ptr(), right.as_ptr(), bytes / how.item);
-            }
-            out
-        };
+        let taker = signature.root.map(|root| span.run_of(root as usize));
         // SAFETY: the caller vouches for `data`.
         self.across(span, signature, (&[], &mut |_, _| {}), |round, met| unsafe {
             let reduced =
                 met.and_then(|()| round.in_run(|run| run.reduce(Signature { root: Some(0), ..signature }, data, how)));
             round.among_leaders(reduced, |leaders| {
-                if bytes > WHOLE_BYTES {
-                    return leaders.pass_bulk(data, bytes, Bulk::Combine(how));
+                if bytes > NOTED_REDUCTION_BYTES {
+                    return leaders.pass_bulk(data, bytes, Bulk::Combine(how, taker));
                 }
-                let mut all = view(data, bytes).to_vec();
-                leaders.merge_all(&mut all, merge)?;
-                view(data, bytes).copy_from_slice(&all);
-                Ok(())
+                leaders.reduce(view(data, bytes), how, taker)
             })?;
-            let is_wanted =
-                signature.root.is_none_or(|root| span.run_of(root as usize) == span.run_of(self.position()));
+            let is_wanted = taker.is_none_or(|taker| taker == span.run_of(self.position()));
             if is_wanted { round.spread(0, data, bytes) } else { Ok(()) }
         })
     }

@@ -45,6 +45,8 @@ pub struct Observer {
     pub describe: fn(Awaited, &[usize]) -> Vec<u8>,
     /// Ends the job, given each stuck thread's description.
     pub report: fn(&[(Rank, Vec<u8>)]),
+    /// What messages call a process.
+    pub name: fn(Rank) -> String,
     /// Says where this process is, because the user has asked.
     pub show_status: fn(),
 }

@@ -60,7 +60,8 @@ impl Watch {
             } else {
                 if world.claim_blame() {
                     let host = world.network.get().map(|network| format!(" on host {}", network.cards.of(rank).host));
-                    eprintln!("caf: image {}{} has died or cannot be reached", rank.0 + 1, host.unwrap_or_default());
+                    let name = world.detector.observer().map_or(rank.to_string(), |observer| (observer.name)(rank));
+                    eprintln!("caf: {name}{} has died or cannot be reached", host.unwrap_or_default());
                 }
                 world.begin_abort(1);
             }
