@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use fortran_tests::{Program, compilers, prefix, root, run, system_compiler};
+use fortran_tests::{Program, compilers, prefix, root, run};
 
 use crate::build;
 
