@@ -32,6 +32,7 @@ fn start() -> io::Result<&'static World> {
         // SAFETY: the function lasts as long as the process. It runs after the handler below.
         unsafe { libc::atexit(report_traffic) };
     }
+    crate::operator::mark_x87_registers();
     crate::report::observe(world, &programs_threads);
     world.stop_at_exit();
     Ok(world)

@@ -1,4 +1,4 @@
-//! The collective subroutines.
+//! The reductions.
 //!
 //! gfortran passes a fixed-length ERRMSG variable to these by value, which shifts the arguments after it and cannot
 //! be told from a pointer. So ERRMSG is never written, and a string's length is looked for wherever it may be.
@@ -11,17 +11,15 @@ use mpi_core::reduce::Op;
 use mpi_core::section::Section;
 
 use super::descriptor::{DERIVED, Descriptor};
-use super::span;
 use crate::element::{Class, Element};
 use crate::error::{Error, Result};
 use crate::operator::{Combiner, WideEvidence};
 use crate::status::Status;
-use crate::team::Image;
 use crate::{collective, settings};
 
 /// Descriptors give no kind, so it follows from the size. `lengths` are the words that may be a string's length.
 #[inline(always)]
-fn element_of(data: Descriptor, lengths: &[usize]) -> Element {
+pub fn element_of(data: Descriptor, lengths: &[usize]) -> Element {
     let element = data.element(0);
     let kind = match element.class {
         Class::Character => {
@@ -168,19 +166,5 @@ unsafe extern "C" fn _gfortran_caf_co_reduce(
     unsafe {
         let combiner = Combiner::user(function, flags, element).map_err(Error::invalid);
         reduce(("CO_REDUCE", Operation::Reduce), data, element, combiner, result_image, stat);
-    }
-}
-
-/// A derived type with allocatable components comes as one call for each component.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_co_broadcast(data: Descriptor, source_image: c_int, stat: *mut c_int) {
-    let header = data.header();
-    // Those calls pass null for a component that is not allocated.
-    let mut section = Section::scalar(header.data, if header.data == 0 { 0 } else { header.element_bytes });
-    data.push_dimensions(&mut section, span::in_broadcast(data));
-    // SAFETY: the ABI.
-    unsafe {
-        let outcome = collective::broadcast(&section, element_of(data, &[]), Image(source_image));
-        Status::without_message(stat).report("CO_BROADCAST", outcome);
     }
 }

@@ -15,6 +15,14 @@ pub fn is_readable(address: usize) -> bool {
     }
 }
 
+/// Whether `address` lies in the frames that led to this call, unless they are larger than a stack usually is.
+#[inline]
+pub fn is_on_stack(address: usize) -> bool {
+    const REACH: usize = 64 << 20;
+    let here = 0u8;
+    address.wrapping_sub(&raw const here as usize) < REACH
+}
+
 /// The word at `address`, whatever it now belongs to.
 pub fn peek(address: usize) -> Option<usize> {
     // SAFETY: it is readable, and the value is only compared.

@@ -7,6 +7,7 @@
 
 mod accessor;
 mod allocation;
+mod broadcast;
 mod collectives;
 mod component;
 mod descriptor;

@@ -4,19 +4,22 @@
 //! allocatable array that an intrinsic such as PACK has filled, and in what it passes to CO_BROADCAST for a component,
 //! and what lies on the stack there is often another descriptor's. The size of the block at the data tells them apart.
 
+use std::ops::Range;
+
 use mpi_core::heap;
 
 use super::descriptor::Descriptor;
-use super::memory::{PAGE, is_readable};
+use super::memory::{PAGE, is_on_stack, is_readable};
 use crate::element::Class;
+use crate::malloc;
 use crate::runtime::world;
 
 /// Blocks start at multiples of this, after a header of this size.
 const HEADER: usize = 16;
+/// A larger span is a stale address. Most stale words are.
+const LARGEST_TYPE: usize = 1 << 32;
 /// A component further into its type than this is not traced back to its array's block.
 const DEEPEST_COMPONENT: usize = 16 << 10;
-/// A descriptor this near to our own frame is on the stack.
-const LARGEST_FRAME: usize = 64 << 20;
 
 /// Reads two words of the image that has the data.
 pub trait Words: Fn(usize) -> Option<[usize; 2]> {}
@@ -35,7 +38,9 @@ pub fn own_words(data: usize) -> impl Words {
 /// The room in the block that starts at `data`, if one seems to.
 fn block_at(data: usize, words: &impl Words) -> Option<usize> {
     let header = words(data.checked_sub(HEADER).filter(|_| data >= PAGE && data.is_multiple_of(HEADER))?)?;
-    heap::capacity_of(header).or_else(|| glibc_block_at(data, header, words).filter(|_| !world().is_shared(data, 0)))
+    // Data can look like a chunk, so glibc's blocks count only where they are the rule.
+    let may_be_glibcs = !malloc::is_redirected() && !world().is_shared(data, 0) && !is_on_stack(data);
+    heap::capacity_of(header).or_else(|| may_be_glibcs.then(|| glibc_block_at(data, header, words))?)
 }
 
 /// A chunk's second word is its size, with flags. The next chunk's says that it is in use, unless it is mapped alone.
@@ -60,11 +65,18 @@ pub fn verified(array: Descriptor, item: usize, words: impl Words) -> isize {
     let is_packed = array.dimensions().iter().try_fold(1, |stride: isize, dimension| {
         (dimension.stride == stride).then(|| stride.wrapping_mul(dimension.extent().cast_signed()))
     });
+    let (span, bytes) = (header.span.cast_unsigned(), count.saturating_mul(item));
     let holds_only_items = || {
-        let sizes = count.saturating_mul(item)..count.saturating_mul(header.span.cast_unsigned());
-        block_at(header.data, &words).is_some_and(|room| sizes.contains(&room))
+        block_at(header.data, &words)
+            .is_some_and(|room| rounded(bytes).contains(&room) && room < count.saturating_mul(span))
     };
-    if count <= 1 || (is_packed.is_some() && holds_only_items()) { item.cast_signed() } else { header.span }
+    let is_stale = count <= 1 || span > LARGEST_TYPE || (is_packed.is_some() && holds_only_items());
+    if is_stale { item.cast_signed() } else { header.span }
+}
+
+/// The sizes that an allocator may make of `bytes`.
+fn rounded(bytes: usize) -> Range<usize> {
+    bytes..bytes.saturating_add(bytes / 3 + 2 * HEADER)
 }
 
 /// For a component, CO_BROADCAST gets a vector on the stack whose `offset` is unset too, and which need not be
@@ -76,10 +88,9 @@ pub fn in_broadcast(array: Descriptor) -> isize {
     if header.span <= item || header.offset != offset_for_bounds(array) {
         return item;
     }
-    let here = 0u8;
     let may_be_component = matches!(array.dimensions(), [line] if (line.stride, line.lower) == (1, 1))
         && array.element(0).class != Class::Character
-        && array.address().wrapping_sub(&raw const here as usize) < LARGEST_FRAME;
+        && is_on_stack(array.address());
     if may_be_component && !fills_its_block(array) { item } else { array.span() }
 }
 
@@ -93,8 +104,7 @@ fn fills_its_block(array: Descriptor) -> bool {
     let (data, span) = (array.header().data, array.header().span.cast_unsigned());
     let bytes = array.count().saturating_mul(span);
     let starts = (data.saturating_sub(span.min(DEEPEST_COMPONENT) - 1).next_multiple_of(HEADER)..=data).step_by(HEADER);
-    // Allocators round a size up by less than this. The smallest blocks prove nothing.
-    let rooms = bytes..bytes.saturating_add(bytes / 3 + 2 * HEADER);
-    let fits = |start| block_at(start, &own_words(data)).is_some_and(|room| rooms.contains(&room));
+    let fits = |start| block_at(start, &own_words(data)).is_some_and(|room| rounded(bytes).contains(&room));
+    // The smallest blocks prove nothing.
     bytes > 2 * HEADER && starts.into_iter().any(fits)
 }

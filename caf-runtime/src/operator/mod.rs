@@ -14,7 +14,7 @@ use std::ptr;
 use mpi_core::reduce::{self, Kernel, Op};
 
 use crate::element::{Class, Element};
-pub use wide_kind::WideEvidence;
+pub use wide_kind::{WideEvidence, mark_x87_registers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsupported {

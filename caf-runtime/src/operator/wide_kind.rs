@@ -11,6 +11,9 @@
 //! Anything else is refused. Two rare kinds of data still mislead: subnormal kind 16 with nothing beside it that shows
 //! its kind, and kind 10 with dirty padding that no image has computed with on the calling thread.
 
+#[cfg(target_arch = "x86_64")]
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use mpi_core::reduce::Op;
 use mpi_core::section::Section;
 
@@ -100,7 +103,25 @@ fn x87_registers() -> Option<[u128; 8]> {
     unsafe { std::arch::x86_64::_fxsave64(state.as_mut_ptr().cast()) };
     let last_instruction = state[0] >> 64;
     let registers = std::array::from_fn(|i| state[2 + i] & X87_BITS);
-    (last_instruction != 0 || registers != [0; 8]).then_some(registers)
+    let is_initial = !IS_MARKED.load(Relaxed) && last_instruction == 0 && registers == [0; 8];
+    (!is_initial && registers != [MARK; 8]).then_some(registers)
+}
+
+/// log2(10), which `fldl2t` loads.
+#[cfg(target_arch = "x86_64")]
+const MARK: u128 = 0x4000_d49a_784b_cd1b_8afe;
+#[cfg(target_arch = "x86_64")]
+static IS_MARKED: AtomicBool = AtomicBool::new(false);
+
+/// Fills the x87 registers with a mark, which new threads inherit. They start as zeros, and AMD's processors record no
+/// last instruction, so a program whose last value was zero would seem not to have used them.
+pub fn mark_x87_registers() {
+    #[cfg(target_arch = "x86_64")]
+    if x87_registers().is_none() {
+        // SAFETY: the stack of registers is empty between functions, and is left so.
+        unsafe { std::arch::asm!(".rept 8", "fldl2t", ".endr", ".rept 8", "fstp st(0)", ".endr", clobber_abi("C")) };
+        IS_MARKED.store(true, Relaxed);
+    }
 }
 
 #[cfg(not(target_arch = "x86_64"))]

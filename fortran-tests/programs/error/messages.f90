@@ -12,11 +12,16 @@
 ! case: root -> 1: CO_BROADCAST: image index 9 is out of range
 ! case: stopped -> 1: SYNC ALL: image 2 has stopped
 ! case: failed -> 1: SYNC ALL: image 2 has failed
+! case: deferred -> 1: CO_BROADCAST ... deferred-length component
 ! case: too_large -> 1: ALLOCATE ... do not fit
 program messages
   use checks
   use, intrinsic :: iso_fortran_env
   implicit none
+  type :: note
+    character(:), allocatable :: text
+  end type
+  type(note) :: memo
   integer :: a(10)[*], nine, x
   real(8), allocatable :: vast(:)[:]
   type(event_type) :: bell[*]
@@ -25,6 +30,8 @@ program messages
   call begin()
   nine = 3*n
   if (chosen() == 'root') call co_broadcast(x, nine)
+  memo%text = 'abc'
+  if (chosen() == 'deferred') call co_broadcast(memo, 1)
   if (chosen() == 'too_large') allocate (vast(2_int64**45)[*])
   if (me == 2) then
     select case (chosen())
