@@ -109,6 +109,7 @@ pub fn no_memory(bytes: usize) -> Error {
 
 impl Coarray {
     /// This image's part of a coarray of the current team. Others can reach it after [`Self::publish`].
+    #[inline(always)]
     pub fn new(memory: Memory, address: usize, bytes: usize) -> Self {
         let team = team::current();
         let world = team.communicator.world();

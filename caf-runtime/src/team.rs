@@ -223,7 +223,7 @@ fn partition(members: &[Rank], wishes: &[Wish]) -> Result<BTreeMap<i32, Vec<Rank
 }
 
 /// CHANGE TEAM. The team becomes current even if an image has left it, so that END TEAM has one to end.
-#[inline]
+#[inline(always)]
 pub fn change(team: &'static Team, formation: u32) -> Result<()> {
     if !team.is_child_of(current()) {
         return Err(Error::invalid(format_args!("team {} was not formed by the current team", team.number)));

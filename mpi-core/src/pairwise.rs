@@ -39,31 +39,39 @@ impl World {
         }
         self.host.wake_some(bell, bits);
         let mut spins = self.pace.first_spins;
-        let is_met = |partner| spin_for(&mut spins, || self.has_come(partner).then_some(())).is_some();
-        let outcome = if partners.clone().all(is_met) { Ok(()) } else { self.await_partners(partners) };
+        let mut outcome = Ok(());
+        for partner in partners.clone() {
+            let has_come = self.watch(partner);
+            if spin_for(&mut spins, || has_come().then_some(())).is_none() {
+                outcome = self.await_partners(partners);
+                break;
+            }
+        }
         self.acquire();
         outcome
     }
 
+    /// A test of whether `partner` has come to this meeting.
     #[inline(always)]
-    fn has_come(&self, partner: Rank) -> bool {
+    fn watch(&self, partner: Rank) -> impl Fn() -> bool {
         let wanted = self.meetings[partner.index()].load(Relaxed);
         let theirs = match self.placement.slot_of(partner) {
             Some(slot) => self.host.pair_count(slot, self.host.slot(), wanted),
             None => &self.network.wait().pair_counts[partner.index()],
         };
         // ORDERING(pair-count)
-        theirs.load(Acquire).wrapping_sub(wanted).cast_signed() >= 0
+        move || theirs.load(Acquire).wrapping_sub(wanted).cast_signed() >= 0
     }
 
     #[inline(never)]
     fn await_partners(&self, partners: impl Iterator<Item = Rank>) -> Result<()> {
         let (mut outcome, mut waiter) = (Ok(()), self.waiter());
         for partner in partners {
+            let has_come = self.watch(partner);
             loop {
                 let state = self.check_running(partner);
                 match state {
-                    _ if self.has_come(partner) => break,
+                    _ if has_come() => break,
                     Ok(()) => waiter.pause_for(Some(Awaited::Partner(partner))),
                     Err(Error::Stopped(_)) => return state,
                     Err(_) => break outcome = state,

@@ -18,6 +18,7 @@ const UNMAPPED: usize = 1 << (usize::BITS - 1);
 
 impl Window {
     /// This process's part. Others can reach it after [`Self::publish`].
+    #[inline]
     pub fn new(world: &World, address: usize, bytes: usize) -> Self {
         let bases =
             world.ranks().map(|rank| AtomicUsize::new(if rank == world.rank() { address } else { 0 })).collect();

@@ -143,7 +143,7 @@ fn register_static(bytes: usize, mut descriptor: Descriptor, is_critical: bool) 
         Registered { is_critical, ..Registered::new(Coarray::new(memory, address, bytes), descriptor, None) };
     registered.coarray.publish(false)?;
     descriptor.header_mut().data = address;
-    Ok(token::enlist(registered))
+    Ok(token::enlist(Box::new(registered)))
 }
 
 enum Use {
@@ -202,7 +202,7 @@ fn allocate(
 
 fn begin_coarray(memory: Memory, bytes: usize, variable: Variable, descriptor: Descriptor) -> Token {
     let coarray = Coarray::new(memory, descriptor.header().data, bytes);
-    let token = token::enlist(Registered::new(coarray, descriptor, Some(variable)));
+    let token = token::enlist(Box::new(Registered::new(coarray, descriptor, Some(variable))));
     leave_unfinished(|unfinished| unfinished.coarrays.push(token));
     token
 }
@@ -217,6 +217,7 @@ fn allocate_in_doubt(bytes: usize, variable: Variable, descriptor: Descriptor) -
 }
 
 /// A component's descriptor may have been freed by now, so it is only peeked at.
+#[inline]
 fn resolve_doubt() {
     let Some((variable, block, bytes)) = UNFINISHED.with_borrow_mut(|unfinished| unfinished.doubtful.take()) else {
         return;

@@ -69,18 +69,31 @@ impl Token {
     }
 }
 
+/// Both lists are sorted. Programs have few coarrays, for which a tree would take several times as long.
 struct InUse {
-    /// By the address of this image's part.
-    coarrays: BTreeMap<usize, Box<Registered>>,
-    /// That address, by the value of the token.
-    addresses: BTreeMap<usize, usize>,
+    /// With the address of this image's part.
+    coarrays: Vec<(usize, Box<Registered>)>,
+    tokens: Vec<usize>,
 }
 
-static IN_USE: Mutex<InUse> = Mutex::new(InUse { coarrays: BTreeMap::new(), addresses: BTreeMap::new() });
+impl InUse {
+    /// How many coarrays start at or below `address`.
+    fn count_up_to(&self, address: usize) -> usize {
+        self.coarrays.partition_point(|&(start, _)| start <= address)
+    }
+
+    fn get(&self, token: Token) -> Option<&Registered> {
+        // SAFETY: a token that is listed points to one of `coarrays`.
+        self.tokens.binary_search(&token.value()).ok().and_then(|_| unsafe { token.peek() })
+    }
+}
+
+static IN_USE: Mutex<InUse> = Mutex::new(InUse { coarrays: Vec::new(), tokens: Vec::new() });
 /// How many were allocated within a CHANGE TEAM construct. While there are none, END TEAM has nothing to look for.
 static WITHIN_TEAMS: AtomicUsize = AtomicUsize::new(0);
 
 impl Registered {
+    #[inline(always)]
     pub fn new(coarray: Coarray, descriptor: Descriptor, variable: Option<Variable>) -> Self {
         let header = descriptor.header();
         // gfortran 11 gives the code 11 for every scalar and static coarray.
@@ -110,23 +123,26 @@ impl Registered {
     }
 }
 
-pub fn enlist(registered: Registered) -> Token {
+pub fn enlist(registered: Box<Registered>) -> Token {
     if registered.is_within_team() {
         WITHIN_TEAMS.fetch_add(1, Relaxed);
     }
-    let registered = Box::new(registered);
     let token = Token::of(&registered);
     let mut in_use = IN_USE.lock();
-    in_use.addresses.insert(token.value(), registered.address());
-    in_use.coarrays.insert(registered.address(), registered);
+    let places =
+        (in_use.tokens.partition_point(|&other| other < token.value()), in_use.count_up_to(registered.address()));
+    in_use.tokens.insert(places.0, token.value());
+    in_use.coarrays.insert(places.1, (registered.address(), registered));
     token
 }
 
 /// Frees the coarray at `address`.
 pub fn release(address: usize) {
     let mut in_use = IN_USE.lock();
-    let Some(registered) = in_use.coarrays.remove(&address) else { return };
-    in_use.addresses.remove(&Token::of(&registered).value());
+    let Ok(place) = in_use.coarrays.binary_search_by_key(&address, |&(start, _)| start) else { return };
+    let (_, registered) = in_use.coarrays.remove(place);
+    let place = in_use.tokens.binary_search(&Token::of(&registered).value()).expect("every coarray's token is listed");
+    in_use.tokens.remove(place);
     // Freeing may come back here, through the hook on `free`.
     drop(in_use);
     if registered.is_within_team() {
@@ -135,13 +151,13 @@ pub fn release(address: usize) {
 }
 
 pub fn is_in_use(token: Token) -> bool {
-    IN_USE.lock().addresses.contains_key(&token.value())
+    IN_USE.lock().get(token).is_some()
 }
 
 /// Looks at the coarray that holds `address`, if any.
 pub fn with_coarray_at<T>(address: usize, look: impl FnOnce(&Registered) -> T) -> Option<T> {
     let in_use = IN_USE.lock();
-    let (start, registered) = in_use.coarrays.range(..=address).next_back()?;
+    let (start, registered) = in_use.coarrays[..in_use.count_up_to(address)].last()?;
     (address - start < registered.coarray.window.bytes().max(1)).then(|| look(registered))
 }
 
@@ -149,12 +165,12 @@ pub fn with_coarray_at<T>(address: usize, look: impl FnOnce(&Registered) -> T) -
 /// value, so the value alone proves nothing.
 pub fn coarray_descriptor(slot: &Token) -> Option<Descriptor> {
     let in_use = IN_USE.lock();
-    let address = *in_use.addresses.get(&slot.value())?;
-    let descriptor = std::ptr::from_ref(slot) as usize - in_use.coarrays[&address].variable?.token_offset;
+    let registered = in_use.get(*slot)?;
+    let descriptor = std::ptr::from_ref(slot) as usize - registered.variable?.token_offset;
     // SAFETY: the slot lies in a descriptor or a derived type, so the words shortly before it are the program's.
     let data = unsafe { (descriptor as *const usize).read_volatile() };
     // SAFETY: it holds the coarray's address and its token at the right distance, so it is its descriptor.
-    (data == address).then(|| unsafe { Descriptor::at(descriptor) })
+    (data == registered.address()).then(|| unsafe { Descriptor::at(descriptor) })
 }
 
 /// Deallocates the coarrays that `team` allocated, if their variables are still where ALLOCATE found them.
@@ -173,6 +189,6 @@ pub fn release_those_of(team: &Team) {
             registered.address()
         })
     };
-    let addresses: Vec<_> = IN_USE.lock().coarrays.values().filter_map(|registered| disown(registered)).collect();
+    let addresses: Vec<_> = IN_USE.lock().coarrays.iter().filter_map(|(_, registered)| disown(registered)).collect();
     addresses.into_iter().for_each(release);
 }

@@ -27,6 +27,7 @@ pub fn note_at_most(major: u8) {
 }
 
 /// Whether the compiler is `major` or newer, or `None` if nothing tells.
+#[inline]
 pub fn is_at_least(major: u8) -> Option<bool> {
     static STATED: OnceLock<Option<u8>> = OnceLock::new();
     static GUESSED: OnceLock<Option<u8>> = OnceLock::new();
