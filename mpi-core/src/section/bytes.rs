@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use super::line::{AtLeast, Mover};
+
 /// Moves `bytes` from `from` to `to`, which may overlap.
 ///
 /// # Safety
@@ -16,6 +18,25 @@ pub unsafe fn move_bytes(to: usize, from: usize, bytes: usize) {
             _ => move_many(to, from, bytes),
         }
     }
+}
+
+/// As [`move_bytes`] if there are 4 to 64, which take less time than a call. Returns whether there were.
+///
+/// # Safety
+/// As for `move_bytes`.
+#[inline(always)]
+pub unsafe fn move_few(to: usize, from: usize, bytes: usize) -> bool {
+    // SAFETY: the caller vouches for both, and each mover suits its sizes.
+    unsafe {
+        match bytes {
+            16..=32 => AtLeast::<16>(bytes).move_one(to, from),
+            8..16 => AtLeast::<8>(bytes).move_one(to, from),
+            33..=64 => AtLeast::<32>(bytes).move_one(to, from),
+            4..8 => AtLeast::<4>(bytes).move_one(to, from),
+            _ => return false,
+        }
+    }
+    true
 }
 
 /// As [`move_bytes`], for a size that is seldom a scalar's.
@@ -159,6 +180,11 @@ mod tests {
                     let mut target = vec![255; bytes + 128];
                     // SAFETY: both vectors have room.
                     unsafe { move_bytes(target.as_mut_ptr() as usize + to, pattern.as_ptr() as usize + from, bytes) };
+                    let mut again = vec![255; bytes.min(128) + 128];
+                    // SAFETY: it moves at most 64 bytes.
+                    if unsafe { move_few(again.as_mut_ptr() as usize + to, pattern.as_ptr() as usize + from, bytes) } {
+                        assert_eq!(again, target);
+                    }
                     assert!(target[to..][..bytes] == pattern[from..][..bytes], "{bytes} bytes");
                     assert!(target[..to].iter().chain(&target[to + bytes..]).all(|&byte| byte == 255), "{bytes} bytes");
                 }

@@ -15,7 +15,7 @@ mod wire;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-pub use bytes::move_bytes;
+pub use bytes::{move_bytes, move_few};
 pub use copy::{copy, copy_overlapping, copy_strided, transform};
 use indices::Indices;
 use walk::Cursor;

@@ -95,8 +95,7 @@ impl<'a> Reference<'a> {
     pub unsafe fn find_element(&self, bytes: usize) -> Option<usize> {
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
-            let registered = self.token.peek().filter(|_| Context::decode(self.token.value(), self.image).is_none())?;
-            require(!registered.is_derived)?;
+            require(Context::decode(self.token.value(), self.image).is_none() && !self.token.peek()?.is_derived)?;
             self.find_scalar(bytes, false)
         }
     }

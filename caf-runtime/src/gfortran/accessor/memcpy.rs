@@ -1,7 +1,7 @@
 //! gfortran 15 and 16 move an array to or from another image with two calls of `memcpy`, one in the accessor and one in
 //! the program. `caf` links with `--wrap=memcpy`, so that these use the runtime's copy as well.
 
-use mpi_core::section::move_bytes;
+use mpi_core::section::{move_bytes, move_few};
 
 /// Below this size, the C library's is as fast.
 const WORTHWHILE: usize = 256;
@@ -16,6 +16,10 @@ unsafe extern "C" fn __wrap_memcpy(to: *mut u8, from: *const u8, bytes: usize) -
     }
     // SAFETY: the conditions of `memcpy`. In a static link, that name would lead back here, but `memmove` does not.
     unsafe {
-        if bytes < WORTHWHILE { libc::memmove(to.cast(), from.cast(), bytes).cast() } else { long(to, from, bytes) }
+        match bytes {
+            _ if move_few(to as usize, from as usize, bytes) => to,
+            ..WORTHWHILE => libc::memmove(to.cast(), from.cast(), bytes).cast(),
+            _ => long(to, from, bytes),
+        }
     }
 }
