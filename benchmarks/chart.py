@@ -46,7 +46,7 @@ def main() -> None:
         parts.append(text(place(tick), TOP - 8, f"{tick}x", 'text-anchor="middle" fill="#666"'))
     for index, (ratio, name) in enumerate(rows):
         y = TOP + PITCH * index
-        parts.append(text(LEFT - 14, y + 11, name, 'text-anchor="end"'))
+        parts.append(text(LEFT - 24, y + 11, name, 'text-anchor="end"'))
         parts.append(f'<path d="M{LEFT} {y + 7}H{place(ratio)}" stroke="#2a6fb0" stroke-width="11"/>')
         parts.append(text(max(place(ratio), LEFT) + 4, y + 11, f"{ratio:.1f}"))
     (DOCS / "speed.svg").write_text("\n".join([*parts, "</svg>\n"]))
