@@ -11,6 +11,7 @@ ROW = re.compile(r"^\| `(\w+)` \| ([\d,.]+) \| [\d,.]+ \| ([\d,.]+) \|", re.MULT
 TICKS = (1, 2, 5, 10, 20, 50)
 WIDTH, LEFT, TOP, PITCH = 640, 150, 64, 16
 PIXELS_PER_DECADE = 265
+FONT = 'font-family="sans-serif" font-size="11" fill="#222"'
 
 
 def speed_ups() -> list[tuple[float, str]]:
@@ -33,8 +34,7 @@ def main() -> None:
     rows = speed_ups()
     bottom = TOP + PITCH * len(rows)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 12}"'
-        ' font-family="sans-serif" font-size="11" fill="#222">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 12}" {FONT}>',
         '<rect width="100%" height="100%" fill="#fff"/>',
         text(
             12, 20, "Times as fast as the best other runtime, for each operation", 'font-size="14" font-weight="bold"'

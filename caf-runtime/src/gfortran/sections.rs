@@ -131,48 +131,40 @@ unsafe fn mapped(token: Token, image: c_int, offset: usize, bytes: usize) -> Opt
     Some(coarray.mapped_part(Image(image))?.1 + offset)
 }
 
-/// Gets or puts vectors of like elements with any strides, if the remote one is mapped and on another image.
+/// Gets or puts a vector of like elements with any strides, or a scalar or a vector without gaps whose type differs, if
+/// the remote side is mapped and on another image.
 #[inline(always)]
 unsafe fn move_line(
-    remote: (Token, usize, c_int, Descriptor),
+    (token, offset, image, remote): (Token, usize, c_int, Descriptor),
     local: Descriptor,
     kinds: [c_int; 2],
     is_get: bool,
 ) -> Option<()> {
-    let (token, offset, image, descriptor) = remote;
-    let item = common_item::<1>(local, descriptor, kinds)?;
-    let ((count, our_step), (their_count, step)) = (local.line()?, descriptor.line()?);
     // SAFETY: the caller passes on a token of the ABI.
     let coarray = &unsafe { token.peek() }?.coarray;
-    let (rank, base) = coarray.mapped_part(Image(image))?;
-    let last = offset.wrapping_add_signed(step.checked_mul(count.checked_sub(1)?.cast_signed())?);
-    require(count == their_count && rank != coarray.world.rank() && coarray.holds(offset.max(last), item))?;
-    let (ours, theirs) = ((local.header().data, our_step), (base + offset, step));
-    let (to, from) = if is_get { (ours, theirs) } else { (theirs, ours) };
-    // SAFETY: both ends of the remote line lie within the coarray, which is another image's.
-    unsafe { copy_strided(item, count, to, from) };
-    Some(())
-}
-
-/// Gets or puts scalars or vectors without gaps whose types differ, under the same conditions.
-#[inline(always)]
-unsafe fn convert_run(
-    remote: (Token, usize, c_int, Descriptor),
-    local: Descriptor,
-    kinds: [c_int; 2],
-    is_get: bool,
-) -> Option<()> {
-    let (token, offset, image, descriptor) = remote;
-    let (count, bytes) = (local.simple_bytes().map(|_| local.count())?, descriptor.simple_bytes()?);
-    // SAFETY: the caller passes on a token of the ABI.
-    let coarray = &unsafe { token.peek() }?.coarray;
-    let (rank, base) = coarray.mapped_part(Image(image))?;
-    require(count == descriptor.count() && rank != coarray.world.rank() && coarray.holds(offset, bytes))?;
-    let side = |address, descriptor: Descriptor, kind| (address, descriptor.element(kind));
-    let (ours, theirs) = (side(local.header().data, local, kinds[1]), side(base + offset, descriptor, kinds[0]));
-    let ((to, to_type), (from, from_type)) = if is_get { (ours, theirs) } else { (theirs, ours) };
+    let (_, base) = coarray.mapped_part(Image(image)).filter(|&(rank, _)| rank != coarray.world.rank())?;
+    let (ours, theirs) = (local.header().data, base.wrapping_add(offset));
+    if let Some(item) = common_item::<1>(local, remote, kinds) {
+        let ((count, our_step), (their_count, step)) = (local.line()?, remote.line()?);
+        let last = offset.wrapping_add_signed(step.checked_mul(count.checked_sub(1)?.cast_signed())?);
+        require(count == their_count && coarray.holds(offset.max(last), item))?;
+        let (to, from) = directed((ours, our_step), (theirs, step), is_get);
+        // SAFETY: both ends of the remote line lie within the coarray, which is another image's.
+        unsafe { copy_strided(item, count, to, from) };
+        return Some(());
+    }
+    let count = local.simple_bytes().map(|_| local.count())?;
+    require(coarray.holds(offset, remote.simple_bytes()?) && count == remote.count())?;
+    let ((to, to_type), (from, from_type)) =
+        directed((ours, local.element(kinds[1])), (theirs, remote.element(kinds[0])), is_get);
     // SAFETY: the remote elements lie within the coarray, which is another image's.
     unsafe { convert::assign_run(to, to_type, from, from_type, count) }
+}
+
+/// The target and the source.
+#[inline(always)]
+fn directed<T>(local: T, remote: T, is_get: bool) -> (T, T) {
+    if is_get { (local, remote) } else { (remote, local) }
 }
 
 /// Ends a coindexed access that involved some ranks.
@@ -204,8 +196,7 @@ tiered! {
         Some(())
     } else {
         require(stat.is_null() && subscripts.is_null())?;
-        let (remote, kinds) = ((token, offset, image, descriptor), [kind, to_kind]);
-        move_line(remote, to, kinds, true).or_else(|| convert_run(remote, to, kinds, true))
+        move_line((token, offset, image, descriptor), to, [kind, to_kind], true)
     } else {
         require(stat.is_null())?;
         let bytes = common_item::<0>(to, descriptor, [kind, to_kind])?;
@@ -233,8 +224,7 @@ tiered! {
         Some(())
     } else {
         require(stat.is_null() && team.is_none() && subscripts.is_null())?;
-        let (remote, kinds) = ((token, offset, image, descriptor), [kind, from_kind]);
-        move_line(remote, from, kinds, false).or_else(|| convert_run(remote, from, kinds, false))
+        move_line((token, offset, image, descriptor), from, [kind, from_kind], false)
     } else {
         require(stat.is_null() && team.is_none())?;
         let bytes = common_item::<0>(from, descriptor, [kind, from_kind])?;
