@@ -25,9 +25,7 @@ pub fn error_stop(code: i32) -> ! {
 #[cold]
 pub fn fatal(statement: &str, cause: impl Display) -> ! {
     let world = world();
-    if !world.claim_blame() {
-        world.await_abort();
-    }
+    world.await_blame();
     let place = place::frames(&place::trace()).next().map(|place| format!("\n  {place}")).unwrap_or_default();
     print_line(&[format!("caf: image {}: {statement}: {cause}{place}", image_number(world.rank())).as_bytes()]);
     world.abort(1)

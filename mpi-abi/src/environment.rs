@@ -49,16 +49,14 @@ pub fn is_active() -> bool {
     phase() == ACTIVE
 }
 
-/// Ends the job, and prints the reason unless another process of this host has one too.
+/// Ends the job, and prints the reason unless another process has one too.
 pub fn abort(code: c_int, reason: &str) -> ! {
     if phase() == UNSTARTED {
         errors::print_line(&format!("MPI: {reason}"));
         std::process::exit(mpi_core::control::exit_status(code).into());
     }
     let world = mpi::world();
-    if !world.claim_blame() {
-        world.await_abort();
-    }
+    world.await_blame();
     errors::print_line(&format!("MPI {}: {reason}", world.rank()));
     world.abort(code)
 }

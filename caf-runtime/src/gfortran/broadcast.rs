@@ -29,10 +29,10 @@ const REMEMBERED: usize = 4096;
 static BLOCKS: [AtomicUsize; REMEMBERED] = [const { AtomicUsize::new(0) }; REMEMBERED];
 static BLOCK_COUNT: AtomicUsize = AtomicUsize::new(0);
 
+/// Numbers can look like addresses, so the C library's blocks count only where they are the rule.
 #[inline]
 fn may_be_block(address: usize) -> bool {
-    address.is_multiple_of(16)
-        && if malloc::is_redirected() { heap::owns(address) } else { (1 << 22..1 << 48).contains(&address) }
+    memory::could_be_block(address) && (heap::owns(address) || !malloc::is_redirected())
 }
 
 #[inline]
@@ -55,10 +55,12 @@ fn sorted_blocks() -> Vec<usize> {
 fn wrapped_string(data: Descriptor) -> Option<Descriptor> {
     let outer = data.header();
     let is_single = matches!(data.dimensions(), [line] if (line.stride, line.lower, line.upper) == (1, 1, 1));
-    if !(is_single && outer.data.is_multiple_of(WORD) && memory::is_on_stack(outer.data)) {
+    // Above a thread's stack lie other mappings, and an array of one element may end one of them.
+    let has_room = || memory::readable_bytes(outer.data, size_of::<Header>()) == size_of::<Header>();
+    if !(is_single && outer.data.is_multiple_of(WORD) && memory::is_on_stack(outer.data) && has_room()) {
         return None;
     }
-    // SAFETY: other frames lie above any address on the stack, and any bits are a header.
+    // SAFETY: it is readable, and any bits are a header.
     let Header { data: text, element_bytes, version, rank, type_code, .. } =
         unsafe { (outer.data as *const Header).read_volatile() };
     let is_string = (element_bytes, version, rank, type_code) == (outer.element_bytes, 0, 0, 6);

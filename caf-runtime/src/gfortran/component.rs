@@ -10,10 +10,8 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use mpi_core::heap;
-
 use super::descriptor::{Descriptor, Dimension, Header};
-use super::memory::{PAGE, is_readable};
+use super::memory::{PAGE, could_be_block, is_readable};
 use super::token::{self, Token};
 use super::version;
 use crate::error::Result;
@@ -72,10 +70,6 @@ pub fn release(slot: &mut Token) {
     suspects.extend(words.filter(|&(_, value)| could_be_block(value)));
     UNFINISHED_RELEASES.fetch_add(1, Relaxed);
     RELEASE.set(Some(Release { slot, suspects, likely, descriptor: described.map(|(descriptor, _)| descriptor) }));
-}
-
-fn could_be_block(value: usize) -> bool {
-    value.is_multiple_of(WORD) && (heap::owns(value) || (1 << 22..1 << 48).contains(&value))
 }
 
 /// The address of an array descriptor that would end at the token in `slot`.

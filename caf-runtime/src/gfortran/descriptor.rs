@@ -40,6 +40,12 @@ impl Dimension {
     }
 }
 
+/// The [`Header::offset`] that goes with these dimensions.
+#[inline]
+pub fn offset_for(dimensions: &[Dimension]) -> isize {
+    dimensions.iter().fold(0, |sum: isize, each| sum.wrapping_sub(each.lower.wrapping_mul(each.stride)))
+}
+
 /// The number of values of a subscript triplet, where a stride of 0 gives none.
 #[inline]
 pub fn triplet_count(start: isize, end: isize, stride: isize) -> usize {

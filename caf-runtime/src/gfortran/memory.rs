@@ -23,6 +23,12 @@ pub fn is_on_stack(address: usize) -> bool {
     address.wrapping_sub(&raw const here as usize) < REACH
 }
 
+/// Whether an allocator could have returned `value`.
+#[inline]
+pub fn could_be_block(value: usize) -> bool {
+    value.is_multiple_of(size_of::<usize>()) && (1 << 22..1 << 48).contains(&value)
+}
+
 /// The word at `address`, whatever it now belongs to.
 pub fn peek(address: usize) -> Option<usize> {
     // SAFETY: it is readable, and the value is only compared.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use mpi_core::heap;
 
-use super::descriptor::Descriptor;
+use super::descriptor::{Descriptor, offset_for};
 use super::memory::{PAGE, is_on_stack, is_readable};
 use crate::element::Class;
 use crate::malloc;
@@ -85,18 +85,13 @@ fn rounded(bytes: usize) -> Range<usize> {
 #[inline]
 pub fn in_broadcast(array: Descriptor) -> isize {
     let (header, item) = (array.header(), array.header().element_bytes.cast_signed());
-    if header.span <= item || header.offset != offset_for_bounds(array) {
+    if header.span <= item || header.offset != offset_for(array.dimensions()) {
         return item;
     }
     let may_be_component = matches!(array.dimensions(), [line] if (line.stride, line.lower) == (1, 1))
         && array.element(0).class != Class::Character
         && is_on_stack(array.address());
     if may_be_component && !fills_its_block(array) { item } else { array.span() }
-}
-
-#[inline]
-fn offset_for_bounds(array: Descriptor) -> isize {
-    array.dimensions().iter().fold(0, |sum: isize, each| sum.wrapping_sub(each.lower.wrapping_mul(each.stride)))
 }
 
 #[cold]

@@ -58,3 +58,8 @@ fn the_library_can_be_loaded_by_dlopen() {
         run(host.on(3).arg(&plugin.path)).expect_ok();
     }
 }
+
+#[test]
+fn a_forked_child_cannot_write_to_other_images() {
+    run(&mut crate::build("forked_put").on(3)).expect_ok();
+}

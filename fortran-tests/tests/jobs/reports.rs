@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use fortran_tests::{Job, Layout, Program, eventually, run, system_compiler};
+use fortran_tests::{Job, Layout, Program, cafrun, compilers, eventually, run, system_compiler, use_other_libfabric};
 
 use crate::build;
 
@@ -30,11 +30,25 @@ fn a_job_that_reads_input_or_is_suspended_is_no_deadlock_and_says_where_it_is() 
 }
 
 #[test]
-fn without_debug_information_a_report_names_the_procedure_and_a_crash_is_told_once() {
+fn without_debug_information_a_report_names_the_procedure_and_a_fault_is_told_once() {
     let program = system_compiler().build("fortran-tests/programs/error/mismatches.f90", &["-g0", "-O0"]);
     run(program.on(2).arg("index")).expect_text("\n  in the main program\n");
-    let crashed = run(program.on(6).arg("crash"));
-    crashed.expect_status(139).expect(crashed.errors.matches("in the main program").count() == 1, "one backtrace");
+    for layout in [Layout::OneHost, Layout::Fabric, Layout::Mixed] {
+        for (fault, status) in [("crash", 139), ("index", 1)] {
+            let ended = run(layout.command(&program, 6).arg(fault));
+            ended.expect_status(status).expect(ended.errors.matches("in the main program").count() == 1, "one report");
+        }
+    }
+}
+
+#[test]
+fn a_crash_that_the_job_survives_does_not_silence_a_later_error() {
+    let program = build("crash_then_error");
+    for transport in ["auto", "fabric"] {
+        let mut command = cafrun(3);
+        use_other_libfabric(&mut command).env("CAF_TRANSPORT", transport).arg("--survive-failures").arg(&program.path);
+        run(&mut command).expect_status(1).expect_text("image 2: Segmentation fault").expect_text("4 is out of range");
+    }
 }
 
 #[test]
@@ -47,4 +61,14 @@ fn one_image_and_a_job_under_another_launcher_can_deadlock_too() {
 #[test]
 fn a_thread_that_is_older_than_the_runtime_can_still_act() {
     run(&mut Program::from_c("fortran-tests/jobs/early_thread.c", &["-lcaf_runtime", "-pthread"]).on(2)).expect_ok();
+}
+
+#[test]
+fn a_sum_whose_kind_is_in_doubt_is_right_or_names_the_setting_that_settles_it() {
+    for compiler in compilers() {
+        let program = compiler.build("fortran-tests/jobs/wide_complex.f90", &["-O0"]);
+        let outcome = run(&mut program.on(2));
+        outcome.expect(outcome.output == "ok\n" || outcome.errors.contains("CAF_WIDE_REAL"), "the sum or a refusal");
+        run(program.on(2).env("CAF_WIDE_REAL", "10")).expect_ok();
+    }
 }

@@ -1,5 +1,6 @@
 //! How a process leaves its job: by stopping, by failing, or by taking the whole job with it.
 
+mod blame;
 mod news;
 
 use std::os::fd::{AsFd, AsRawFd};
@@ -165,20 +166,6 @@ impl World {
     pub fn fail(&'static self) -> ! {
         self.leave(State::Failed, Notice::Failing);
         exit(0)
-    }
-
-    /// Whether this process is the first on its host to find a reason to abort, and so the one that should print it.
-    pub fn claim_blame(&self) -> bool {
-        self.host.common().blamed.swap(1, Relaxed) == 0
-    }
-
-    /// Waits for the process that claimed the blame to end the job, and ends it if that one was killed first.
-    pub fn await_abort(&self) -> ! {
-        for _ in 0..1000 {
-            self.exit_if_aborted();
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        self.abort(1)
     }
 
     /// Error termination: ends every process of the job.

@@ -31,7 +31,7 @@ pub struct Common {
     pub departures: AtomicU32,
     /// Raised whenever a process is found to have gone.
     pub losses: AtomicU32,
-    /// Whether a process has taken it upon itself to say why the job ends.
+    /// One more than the rank that has taken it upon itself to say why the job ends, or 0.
     pub blamed: AtomicU32,
     /// The job's status plus one, once error termination has begun.
     pub aborted: AtomicU32,

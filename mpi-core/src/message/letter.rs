@@ -36,6 +36,8 @@ kinds! {
     CallOff,
     /// A departure or an abort, to pass on.
     News,
+    /// May I be the one to say why the job ends?
+    Blame,
     /// Can anything in you still act?
     Probe,
     /// The reply to that, which must not count as a change.

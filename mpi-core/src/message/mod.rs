@@ -207,6 +207,7 @@ impl World {
                 self.network.get().inspect(|network| network.note_refusal(letter.from, address));
                 Some(Vec::new())
             }
+            Kind::Blame => self.serve_blame(letter.from),
             Kind::Probe => self.serve_probe(&letter),
             Kind::Confirm => Some(Vec::new()),
             Kind::Reply | Kind::Verdict | Kind::Tagged => unreachable!("these are not sorted among the requests"),

@@ -77,7 +77,7 @@ fn block_signals() -> libc::sigset_t {
 }
 
 /// Returns when the process must end, with the status to give.
-fn serve(world: &World, doorbell: &UnixDatagram, mut watch: Watch) -> i32 {
+fn serve(world: &'static World, doorbell: &UnixDatagram, mut watch: Watch) -> i32 {
     loop {
         let is_attended = world.network.get().is_some_and(|network| network.is_attended());
         while (!is_attended || world.has_mail()) && (world.collect_mail() | world.serve_requests()) {}

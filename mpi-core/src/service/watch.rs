@@ -41,7 +41,7 @@ impl Watch {
         self.suspect(placement.leader((placement.host_of(world.rank()) + 1) % placement.host_count()));
     }
 
-    pub fn look(&mut self, world: &World) {
+    pub fn look(&mut self, world: &'static World) {
         if Instant::now() < self.next_look {
             return;
         }

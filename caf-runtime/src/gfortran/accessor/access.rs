@@ -9,7 +9,7 @@ use super::call::{Call, Context, Faulted};
 use super::owner::{Remote, bad_reference};
 use super::{fault, isolation, registry};
 use crate::error::Result;
-use crate::gfortran::descriptor::{Descriptor, OwnedDescriptor};
+use crate::gfortran::descriptor::{Descriptor, OwnedDescriptor, offset_for};
 use crate::gfortran::teams::Selector;
 use crate::gfortran::tiers::require;
 use crate::gfortran::token::{Registered, Token};
@@ -321,7 +321,7 @@ impl Access<'_> {
             let header = descriptor.header_mut();
             (header.rank, header.element_bytes) = (bounds.len() as i8, registered.element_bytes);
             header.span = registered.element_bytes.cast_signed();
-            header.offset = -bounds.iter().map(|each| each.lower * each.stride).sum::<isize>();
+            header.offset = offset_for(bounds);
             descriptor.dimensions_mut().copy_from_slice(bounds);
             descriptor
         });
