@@ -1,18 +1,49 @@
 //! Communicators (MPI 4.0, 7.4 and 7.6).
 
 use std::ffi::c_int;
+use std::ops::Deref;
+use std::sync::Arc;
 
 use mpi_core::mpi::{Class, Comm, Error, Group, Result};
 
-use crate::export::{Out, functions};
+use crate::export::{self, Out, functions};
 use crate::group::{self, CONGRUENT, GROUPS, IDENT, UNEQUAL};
 use crate::handle::{COMM_NULL, COMM_SELF, COMM_WORLD, Handle, Table, UNDEFINED};
 use crate::messages::checked_tag;
-use crate::{attributes, errors};
+use crate::{attributes, errors, names};
 
 const TYPE_SHARED: c_int = 1;
 
 pub static COMMS: Table<Comm> = Table::new(COMM_NULL, Class::Comm);
+
+/// A communicator for a request or a message, which keeps its handle and error handler even after `MPI_Comm_free`.
+#[derive(Clone)]
+pub struct Held {
+    handle: Handle,
+    comm: Arc<Comm>,
+}
+
+impl Held {
+    #[inline]
+    pub fn new(handle: Handle) -> Result<Self> {
+        Ok(Self { handle, comm: COMMS.get(handle)? })
+    }
+
+    /// Sends `error`, which this call is about to return, to the communicator's handler.
+    pub fn blame(&self, error: Error) -> Error {
+        export::blame(self.handle);
+        error
+    }
+}
+
+impl Deref for Held {
+    type Target = Comm;
+
+    #[inline]
+    fn deref(&self) -> &Comm {
+        &self.comm
+    }
+}
 
 pub fn define_predefined() {
     COMMS.define(COMM_WORLD, Comm::of_world().into());
@@ -40,13 +71,14 @@ fn remote_group(comm: Handle) -> Result<Group> {
     COMMS.get(comm)?.remote_group().cloned().ok_or_else(|| Error::new(Class::Comm, "it is not an intercommunicator"))
 }
 
-/// Messages under way are not disturbed.
+/// Messages under way are not disturbed. The error handler stays for them, until [`adopt`] uses the handle again.
 fn free(comm: Out<Handle>) -> Result<()> {
     let handle = comm.get()?;
     if handle != COMM_WORLD && handle != COMM_SELF {
-        COMMS.get(handle).and_then(|_| attributes::release(handle))?;
+        COMMS.get(handle).and_then(|_| attributes::delete_all(handle))?;
+        names::forget(handle);
     }
-    COMMS.remove(handle).and_then(|_| comm.set(COMM_NULL))
+    COMMS.retire(handle).and_then(|_| comm.set(COMM_NULL))
 }
 
 functions! {
@@ -104,10 +136,11 @@ functions! {
     fn Intercomm_merge(comm: Handle, high: c_int, result: Out<Handle>) on comm {
         derive(comm, result, |comm| comm.merge(high != 0).map(Some))
     }
-    fn Comm_free(comm: Out<Handle>) {
+    fn Comm_free(comm: Out<Handle>) on comm {
         free(comm)
     }
-    fn Comm_disconnect(comm: Out<Handle>) {
-        COMMS.get(comm.get()?)?.barrier().and_then(|()| free(comm))
+    fn Comm_disconnect(comm: Out<Handle>) on comm {
+        COMMS.get(comm.get()?)?.barrier()?;
+        free(comm)
     }
 }

@@ -187,7 +187,7 @@ pub struct RawStatus {
     pub count_high: u32,
     pub source: c_int,
     pub tag: c_int,
-    pub error: c_int,
+    error: c_int,
 }
 
 impl RawStatus {
@@ -210,6 +210,13 @@ impl RawStatus {
             let (count_low, count_high) = (bytes as u32, (bytes >> 32 << 1) as u32);
             *status = Self { count_low, count_high, source: source as c_int, tag, error: status.error };
         }
+    }
+
+    /// # Safety
+    /// The standard.
+    pub unsafe fn set_error(status: *mut Self, error: c_int) {
+        // SAFETY: the caller vouches for it.
+        unsafe { Self::at(status) }.into_iter().for_each(|status| status.error = error);
     }
 
     pub fn bytes(&self) -> usize {

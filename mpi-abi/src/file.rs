@@ -8,14 +8,13 @@ use std::sync::Arc;
 use mpi_core::mpi::file::Direction::{self, Read, Write};
 use mpi_core::mpi::file::Start::{self, InRankOrder, OwnPointer, SharedPointer};
 use mpi_core::mpi::file::{self, File, Mode, View, Whence};
-use mpi_core::mpi::matching::Request;
 use mpi_core::mpi::{Class, Error, Result, Status};
 use parking_lot::Mutex;
 
 use crate::comm::COMMS;
 use crate::datatype::{self, Kept};
 use crate::export::{Out, RawStatus, functions, list_mut, text};
-use crate::handle::{COMM_SELF, Handle, Table};
+use crate::handle::{Handle, Table};
 use crate::object::{FILE_NULL, Kind};
 use crate::{attributes, errors, group, info, request};
 
@@ -124,8 +123,7 @@ macro_rules! accesses {
                 file: RawFile, $($offset: i64,)? buffer: usize, count: c_int, datatype: Handle, result: Out<Handle>,
             ) on file {
                 let bytes = file.with(|open| open.access($direction, $start, (buffer, count, datatype)))?;
-                let request = Request::Complete(Ok(Status { bytes, ..Status::default() }));
-                result.set(request::add(COMM_SELF, Some(request), None))
+                result.set(request::completed(bytes))
             }
         }
     };

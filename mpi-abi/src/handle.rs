@@ -19,6 +19,8 @@ struct Entries<T> {
     predefined: Vec<(Handle, Arc<T>)>,
     created: Vec<Option<Arc<T>>>,
     free: Vec<usize>,
+    /// Those that the program has freed while something else used them.
+    retired: Vec<usize>,
 }
 
 /// The objects of one kind.
@@ -34,7 +36,12 @@ impl<T> Table<T> {
         Self {
             null,
             class,
-            entries: Mutex::new(Entries { predefined: Vec::new(), created: Vec::new(), free: Vec::new() }),
+            entries: Mutex::new(Entries {
+                predefined: Vec::new(),
+                created: Vec::new(),
+                free: Vec::new(),
+                retired: Vec::new(),
+            }),
         }
     }
 
@@ -82,5 +89,20 @@ impl<T> Table<T> {
         let (index, object) = removed.ok_or_else(|| self.invalid(handle))?;
         entries.free.push(index);
         Ok(object)
+    }
+
+    /// As [`Self::remove`], but the handle stays valid for as long as something else holds the object.
+    pub fn retire(&self, handle: Handle) -> Result<()> {
+        let Entries { created, free, retired, .. } = &mut *self.entries.lock();
+        let is_live = |index: &usize| created.get(*index).is_some_and(Option::is_some) && !retired.contains(index);
+        retired.push(self.index(handle).filter(is_live).ok_or_else(|| self.invalid(handle))?);
+        free.extend(
+            retired.extract_if(.., |index| created[*index].take_if(|object| Arc::strong_count(object) == 1).is_some()),
+        );
+        Ok(())
+    }
+
+    pub fn is_retired(&self, handle: Handle) -> bool {
+        self.index(handle).is_some_and(|index| self.entries.lock().retired.contains(&index))
     }
 }

@@ -1,12 +1,11 @@
 //! Sends, receives and probes (MPI 4.0, chapter 3).
 
 use std::ffi::c_int;
-use std::sync::Arc;
 
 use mpi_core::mpi::matching::{self, Message, Pattern, Request};
 use mpi_core::mpi::{Class, Comm, Data, Error, Result, Status};
 
-use crate::comm::COMMS;
+use crate::comm::Held;
 use crate::datatype::data;
 use crate::export::{Out, RawStatus, functions};
 use crate::group::PROC_NULL;
@@ -18,7 +17,7 @@ pub const ANY_TAG: c_int = -1;
 const NO_PROC: Handle = 0x6c00_0000;
 const FROM_NOBODY: Status = Status { source: PROC_NULL as usize, tag: ANY_TAG, bytes: 0 };
 
-static MESSAGES: Table<Message> = Table::new(REQUEST_NULL, Class::Request);
+static MESSAGES: Table<(Held, Message)> = Table::new(REQUEST_NULL, Class::Request);
 
 #[inline]
 pub fn checked_tag(tag: c_int) -> Result<c_int> {
@@ -34,7 +33,7 @@ pub enum Mode {
 
 /// A send or a receive that can be started any number of times.
 pub struct Plan {
-    comm: Arc<Comm>,
+    comm: Held,
     data: Data,
     peer: c_int,
     tag: c_int,
@@ -52,7 +51,7 @@ fn pattern(comm: &Comm, source: c_int, tag: c_int) -> Result<Pattern> {
 impl Plan {
     #[inline]
     fn new(data: Result<Data>, peer: c_int, tag: c_int, comm: Handle, mode: Mode) -> Result<Self> {
-        Ok(Self { comm: COMMS.get(comm)?, data: data?, peer, tag, mode })
+        Ok(Self { comm: Held::new(comm)?, data: data?, peer, tag, mode })
     }
 
     /// # Safety
@@ -89,10 +88,13 @@ macro_rules! deferred {
         functions! {
             fn $immediate(buffer: usize, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, result: Out<Handle>) on comm {
                 result.set(REQUEST_NULL)?;
-                result.set(request::add(comm, Some(Plan::new(data(buffer, count, datatype), peer, tag, comm, $mode)?.start()?), None))
+                let plan = Plan::new(data(buffer, count, datatype), peer, tag, comm, $mode)?;
+                let request = plan.start()?;
+                result.set(request::add(Some(plan.comm), Some(request), None))
             }
             fn $persistent(buffer: usize, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, result: Out<Handle>) on comm {
-                result.set(request::add(comm, None, Some(Plan::new(data(buffer, count, datatype), peer, tag, comm, $mode)?)))
+                let plan = Plan::new(data(buffer, count, datatype), peer, tag, comm, $mode)?;
+                result.set(request::add(Some(plan.comm.clone()), None, Some(plan)))
             }
         }
     };
@@ -118,9 +120,10 @@ unsafe fn probe(
     (source, tag, comm): (c_int, c_int, Handle),
     flag: Option<Out<c_int>>,
     status: *mut RawStatus,
-    look: impl Fn(&Pattern) -> Option<Status>,
+    look: impl Fn(&Held, &Pattern) -> Option<Status>,
 ) -> Result<()> {
-    let comm = COMMS.get(comm)?;
+    let comm = Held::new(comm)?;
+    let look = |pattern: &Pattern| look(&comm, pattern);
     let found = match (source != PROC_NULL).then(|| pattern(&comm, source, tag)).transpose()? {
         None => Some(FROM_NOBODY),
         Some(pattern) if flag.is_none() => Some(pattern.wait_for(look)?),
@@ -141,20 +144,26 @@ unsafe fn claim(
     status: *mut RawStatus,
 ) -> Result<()> {
     message.set(if wanted.0 == PROC_NULL { NO_PROC } else { REQUEST_NULL })?;
-    let look = |pattern: &Pattern| {
+    let look = |comm: &Held, pattern: &Pattern| {
         let claimed = pattern.claim()?;
         let status = claimed.status();
-        message.set(MESSAGES.insert(claimed)).ok().map(|()| status)
+        message.set(MESSAGES.insert((comm.clone(), claimed))).ok().map(|()| status)
     };
     // SAFETY: the standard.
     unsafe { probe(wanted, flag, status, look) }
 }
 
-unsafe fn receive_claimed(data: Data, message: Out<Handle>) -> Result<Status> {
-    let claimed = (message.get()? != NO_PROC).then(|| MESSAGES.remove(message.get()?)).transpose()?;
+/// Gives the message's communicator and the outcome. If `data` is wrong, the message stays to be received.
+unsafe fn receive_claimed(data: Result<Data>, message: Out<Handle>) -> Result<(Option<Held>, Result<Status>)> {
+    if message.get()? == NO_PROC {
+        return data.and_then(|_| message.set(REQUEST_NULL)).map(|()| (None, Ok(FROM_NOBODY)));
+    }
+    let (comm, claimed) = &*MESSAGES.get(message.get()?)?;
+    let data = data.map_err(|error| comm.blame(error))?;
+    MESSAGES.remove(message.get()?)?;
     message.set(REQUEST_NULL)?;
     // SAFETY: the standard.
-    claimed.map_or(Ok(FROM_NOBODY), |claimed| unsafe { claimed.receive(&data) })
+    Ok((Some(comm.clone()), unsafe { claimed.receive(&data) }))
 }
 
 functions! {
@@ -180,10 +189,10 @@ functions! {
         send_and_receive(Plan::new(copy_data, destination, from_tag, comm, Mode::Standard)?, receive, status)
     }
     fn Probe(source: c_int, tag: c_int, comm: Handle, status: *mut RawStatus) on comm {
-        probe((source, tag, comm), None, status, Pattern::peek)
+        probe((source, tag, comm), None, status, |_, pattern| pattern.peek())
     }
     fn Iprobe(source: c_int, tag: c_int, comm: Handle, flag: Out<c_int>, status: *mut RawStatus) on comm {
-        probe((source, tag, comm), Some(flag), status, Pattern::peek)
+        probe((source, tag, comm), Some(flag), status, |_, pattern| pattern.peek())
     }
     fn Mprobe(source: c_int, tag: c_int, comm: Handle, message: Out<Handle>, status: *mut RawStatus) on comm {
         claim((source, tag, comm), None, message, status)
@@ -192,10 +201,14 @@ functions! {
         claim((source, tag, comm), Some(flag), message, status)
     }
     fn Mrecv(buffer: usize, count: c_int, datatype: Handle, message: Out<Handle>, status: *mut RawStatus) {
-        receive_claimed(data(buffer, count, datatype)?, message).map(|outcome| RawStatus::set(status, outcome))
+        match receive_claimed(data(buffer, count, datatype), message)? {
+            (Some(comm), Err(error)) => Err(comm.blame(error)),
+            (_, outcome) => outcome.map(|outcome| RawStatus::set(status, outcome)),
+        }
     }
     fn Imrecv(buffer: usize, count: c_int, datatype: Handle, message: Out<Handle>, result: Out<Handle>) {
-        let outcome = receive_claimed(data(buffer, count, datatype)?, message)?;
-        result.set(request::add(crate::handle::COMM_WORLD, Some(Request::Complete(Ok(outcome))), None))
+        result.set(REQUEST_NULL)?;
+        let (comm, outcome) = receive_claimed(data(buffer, count, datatype), message)?;
+        result.set(request::add(comm, Some(Request::Complete(outcome)), None))
     }
 }

@@ -7,16 +7,17 @@ use mpi_core::mpi::matching::{self, Request};
 use mpi_core::mpi::{Class, Error, Result, Status};
 use parking_lot::Mutex;
 
+use crate::comm::Held;
 use crate::export::{Out, RawStatus, functions, list, list_mut};
-use crate::handle::{COMM_WORLD, Handle, Table, UNDEFINED};
+use crate::handle::{Handle, Table, UNDEFINED};
 use crate::messages::{ANY_SOURCE, ANY_TAG, Plan};
 
 pub const REQUEST_NULL: Handle = 0x2c00_0000;
 const EMPTY: Status = Status { source: ANY_SOURCE as usize, tag: ANY_TAG, bytes: 0 };
 
 struct Entry {
-    /// Its handler gets the request's errors.
-    comm: Handle,
+    /// Its handler gets the request's errors. Those of files and windows have none, as they start complete.
+    comm: Option<Held>,
     active: Option<Request>,
     /// Only a persistent request has one.
     plan: Option<Plan>,
@@ -25,12 +26,33 @@ struct Entry {
 
 static REQUESTS: Table<Mutex<Entry>> = Table::new(REQUEST_NULL, Class::Request);
 
-pub fn add(comm: Handle, active: Option<Request>, plan: Option<Plan>) -> Handle {
+impl Entry {
+    fn blame(&self, error: Error) -> Error {
+        match &self.comm {
+            Some(comm) => comm.blame(error),
+            None => error,
+        }
+    }
+
+    /// # Safety
+    /// The standard.
+    unsafe fn start(&mut self) -> Result<()> {
+        let Self { active: active @ None, plan: Some(plan), .. } = self else {
+            return Err(Error::new(Class::Request, "the request is active, or is not persistent"));
+        };
+        // SAFETY: the caller vouches for it.
+        *active = Some(unsafe { plan.start() }?);
+        Ok(())
+    }
+}
+
+pub fn add(comm: Option<Held>, active: Option<Request>, plan: Option<Plan>) -> Handle {
     REQUESTS.insert(Mutex::new(Entry { comm, active, plan, is_cancelled: false }))
 }
 
-pub fn completed() -> Handle {
-    add(COMM_WORLD, Some(Request::Complete(Ok(EMPTY))), None)
+/// The request of an access to a file or a window, whose status has `bytes`.
+pub fn completed(bytes: usize) -> Handle {
+    add(None, Some(Request::Complete(Ok(Status { bytes, ..EMPTY }))), None)
 }
 
 /// The status of a null or inactive request, in which the error field is defined too.
@@ -41,7 +63,17 @@ unsafe fn set_empty(status: *mut RawStatus) {
     // SAFETY: the caller vouches for it.
     unsafe {
         RawStatus::set(status, EMPTY);
-        RawStatus::at(status).into_iter().for_each(|status| status.error = 0);
+        RawStatus::set_error(status, 0);
+    }
+}
+
+/// # Safety
+/// The standard.
+unsafe fn report(status: *mut RawStatus, outcome: Status, is_cancelled: bool) {
+    // SAFETY: the caller vouches for it.
+    unsafe {
+        RawStatus::set(status, outcome);
+        RawStatus::at(status).into_iter().for_each(|status| status.count_high |= u32::from(is_cancelled));
     }
 }
 
@@ -103,34 +135,42 @@ impl<'a> Batch<'a> {
     }
 
     /// Finishes the selected requests. `place` gives a status's index from the request's index and its turn.
+    ///
+    /// Their error fields change only if the call gives `MPI_ERR_IN_STATUS` (MPI 4.0, 3.2.5).
     unsafe fn finish(
         self,
         statuses: *mut RawStatus,
         has_one_status: bool,
         place: impl Fn(usize, usize) -> usize,
     ) -> Result<()> {
-        let mut failure = None;
-        for (turn, (index, entry)) in self.active.into_iter().enumerate() {
+        let status_of = |index, turn| {
+            if statuses as usize > 1 { statuses.wrapping_add(place(index, turn)) } else { statuses }
+        };
+        let mut failures = Vec::new();
+        for (turn, &(index, ref entry)) in self.active.iter().enumerate() {
             let entry = &mut *entry.lock();
             let outcome = entry.active.take().map_or(Ok(EMPTY), Request::wait);
             let is_cancelled = std::mem::take(&mut entry.is_cancelled);
             // SAFETY: the standard.
-            unsafe {
-                let status = if statuses as usize > 1 { statuses.add(place(index, turn)) } else { statuses };
-                RawStatus::set(status, *outcome.as_ref().unwrap_or(&EMPTY));
-                if let Some(status) = RawStatus::at(status) {
-                    status.count_high |= u32::from(is_cancelled);
-                    status.error = outcome.as_ref().map_or_else(|error| error.class as c_int, |_| 0);
-                }
-            }
-            failure = failure.or(outcome.err().map(|error| (entry.comm, error)));
+            unsafe { report(status_of(index, turn), *outcome.as_ref().unwrap_or(&EMPTY), is_cancelled) };
+            failures.extend(outcome.err().map(|error| (turn, error)));
             if entry.plan.is_none() {
                 REQUESTS.remove(std::mem::replace(&mut self.handles[index], REQUEST_NULL))?;
             }
         }
-        let Some((comm, error)) = failure else { return Ok(()) };
-        crate::export::blame(comm);
-        Err(if has_one_status { error } else { Error { class: Class::InStatus, ..error } })
+        let Some((first, mut error)) = failures.first().cloned() else { return Ok(()) };
+        if !has_one_status {
+            let mut failures = failures.iter().peekable();
+            for (turn, &(index, _)) in self.active.iter().enumerate() {
+                let failure = failures.next_if(|(failed, _)| *failed == turn);
+                // SAFETY: the standard.
+                unsafe {
+                    RawStatus::set_error(status_of(index, turn), failure.map_or(0, |(_, error)| error.class as c_int))
+                };
+            }
+            error.class = Class::InStatus;
+        }
+        Err(self.active[first].1.lock().blame(error))
     }
 }
 
@@ -144,7 +184,10 @@ unsafe fn complete_all(handles: &mut [Handle], flag: Option<Out<c_int>>, statuse
     }
     // SAFETY: the standard.
     unsafe {
-        (0..batch.handles.len()).filter(|_| statuses as usize > 1).for_each(|index| set_empty(statuses.add(index)));
+        let mut active = batch.active.iter().map(|(index, _)| index).peekable();
+        let idle =
+            (0..batch.handles.len()).filter(|index| statuses as usize > 1 && active.next_if_eq(&index).is_none());
+        idle.for_each(|index| set_empty(statuses.add(index)));
         batch.finish(statuses, false, |index, _| index)
     }
 }
@@ -166,7 +209,9 @@ unsafe fn complete_one(
     }
     // SAFETY: the standard.
     unsafe {
-        set_empty(status);
+        if batch.active.is_empty() {
+            set_empty(status);
+        }
         batch.finish(status, true, |_, _| 0)
     }
 }
@@ -195,12 +240,9 @@ unsafe fn complete_some(
 
 unsafe fn start(handle: Handle) -> Result<()> {
     let entry = REQUESTS.get(handle)?;
-    let Entry { active: active @ None, plan: Some(plan), .. } = &mut *entry.lock() else {
-        return Err(Error::new(Class::Request, "the request is active, or is not persistent"));
-    };
+    let entry = &mut *entry.lock();
     // SAFETY: the standard.
-    *active = Some(unsafe { plan.start() }?);
-    Ok(())
+    unsafe { entry.start() }.map_err(|error| entry.blame(error))
 }
 
 functions! {
@@ -232,14 +274,14 @@ functions! {
         matching::poll();
         let entry = (request != REQUEST_NULL).then(|| REQUESTS.get(request)).transpose()?;
         let mut entry = entry.as_ref().map(|entry| entry.lock());
-        let Some(Entry { active: Some(active), is_cancelled, .. }) = entry.as_deref_mut() else {
+        let Some(entry) = entry.as_deref_mut().filter(|entry| entry.active.is_some()) else {
             set_empty(status);
             return flag.set(1);
         };
-        let Some(outcome) = active.test().cloned().transpose()? else { return flag.set(0) };
-        RawStatus::set(status, outcome);
-        RawStatus::at(status).into_iter().for_each(|status| status.count_high |= u32::from(*is_cancelled));
-        flag.set(1)
+        let Some(outcome) = entry.active.as_mut().and_then(Request::test).cloned() else { return flag.set(0) };
+        flag.set(1)?;
+        report(status, outcome.map_err(|error| entry.blame(error))?, entry.is_cancelled);
+        Ok(())
     }
     fn Request_free(request: Out<Handle>) {
         REQUESTS.remove(request.get()?).and_then(|_| request.set(REQUEST_NULL))

@@ -86,7 +86,7 @@ functions! {
     }
     fn Comm_get_parent(parents: Out<Handle>) {
         let is_kept = |(handle, comm): &&(Handle, Weak<Comm>)| {
-            COMMS.get(*handle).is_ok_and(|found| Arc::as_ptr(&found) == comm.as_ptr())
+            !COMMS.is_retired(*handle) && COMMS.get(*handle).is_ok_and(|found| Arc::as_ptr(&found) == comm.as_ptr())
         };
         parents.set(PARENTS.get().filter(is_kept).map_or(COMM_NULL, |(handle, _)| *handle))
     }

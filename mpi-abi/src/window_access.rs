@@ -51,7 +51,7 @@ functions! {
     fn Rput(origin: usize, count: c_int, datatype: Handle, rank: c_int, offset: isize, target_count: c_int,
             target_type: Handle, win: Handle, request: Out<Handle>) on win {
         put((origin, count, datatype), (win, rank, offset, target_count, target_type))?;
-        request.set(request::completed())
+        request.set(request::completed(0))
     }
     fn Get(origin: usize, count: c_int, datatype: Handle, rank: c_int, offset: isize, target_count: c_int,
            target_type: Handle, win: Handle) on win {
@@ -60,7 +60,7 @@ functions! {
     fn Rget(origin: usize, count: c_int, datatype: Handle, rank: c_int, offset: isize, target_count: c_int,
             target_type: Handle, win: Handle, request: Out<Handle>) on win {
         get((origin, count, datatype), (win, rank, offset, target_count, target_type))?;
-        request.set(request::completed())
+        request.set(request::completed(0))
     }
     fn Accumulate(origin: usize, count: c_int, datatype: Handle, rank: c_int, offset: isize, target_count: c_int,
                   target_type: Handle, op: Handle, win: Handle) on win {
@@ -69,7 +69,7 @@ functions! {
     fn Raccumulate(origin: usize, count: c_int, datatype: Handle, rank: c_int, offset: isize, target_count: c_int,
                    target_type: Handle, op: Handle, win: Handle, request: Out<Handle>) on win {
         accumulate((origin, count, datatype), None, (win, rank, offset, target_count, target_type), op)?;
-        request.set(request::completed())
+        request.set(request::completed(0))
     }
     fn Get_accumulate(origin: usize, count: c_int, datatype: Handle, result: usize, result_count: c_int,
                       result_type: Handle, rank: c_int, offset: isize, target_count: c_int, target_type: Handle,
@@ -82,7 +82,7 @@ functions! {
                        op: Handle, win: Handle, request: Out<Handle>) on win {
         let place = (win, rank, offset, target_count, target_type);
         accumulate((origin, count, datatype), Some((result, result_count, result_type)), place, op)?;
-        request.set(request::completed())
+        request.set(request::completed(0))
     }
     fn Fetch_and_op(origin: usize, result: usize, datatype: Handle, rank: c_int, offset: isize, op: Handle,
                     win: Handle) on win {
