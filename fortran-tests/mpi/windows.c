@@ -59,6 +59,26 @@ static void short_origin(void) {
     MPI_Put((int[]){1, 2}, 2, MPI_INT, right, 0, 1, alternate, win);
     MPI_Win_fence(0, win);
     CHECK(memcmp(part, (int[]){1, 0, 2, 0, 0}, sizeof part) == 0);
+    part[4] = 9;
+    MPI_Win_fence(0, win);
+    MPI_Accumulate((int[]){10, 20, -1}, 2, MPI_INT, right, 0, 1, alternate, MPI_SUM, win);
+    MPI_Accumulate((int[]){100, -1}, 1, MPI_INT, right, 0, 5, MPI_INT, MPI_SUM, win);
+    MPI_Win_fence(0, win);
+    CHECK(memcmp(part, (int[]){111, 0, 22, 0, 9}, sizeof part) == 0);
+
+    /* The result has all of the target, even the part that the origin does not reach. */
+    int strided[4] = {0}, whole[5] = {0};
+    MPI_Get_accumulate((int[]){5, 6, -1}, 2, MPI_INT, strided, 4, MPI_INT, right, 0, 1, alternate, MPI_REPLACE, win);
+    MPI_Win_fence(0, win);
+    MPI_Get_accumulate((int[]){3, -1}, 1, MPI_INT, whole, 5, MPI_INT, right, 0, 5, MPI_INT, MPI_PROD, win);
+    MPI_Win_fence(0, win);
+    CHECK(memcmp(strided, (int[]){111, 22, 9, 0}, sizeof strided) == 0);
+    CHECK(memcmp(whole, (int[]){5, 0, 6, 0, 9}, sizeof whole) == 0);
+    CHECK(memcmp(part, (int[]){15, 0, 6, 0, 9}, sizeof part) == 0);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    EXPECT_ERROR(MPI_ERR_TYPE, MPI_Accumulate(whole, 4, MPI_INT, right, 0, 1, alternate, MPI_SUM, win));
+    EXPECT_ERROR(MPI_ERR_TYPE, MPI_Get_accumulate(whole, 1, MPI_INT, strided, 2, MPI_INT, right, 0, 3, MPI_INT, MPI_SUM, win));
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
     MPI_Win_free(&win);
     MPI_Type_free(&alternate);
 }

@@ -47,10 +47,10 @@ impl Data {
         Some(self.address.checked_add_signed(start)?..self.address.checked_add_signed(end)?)
     }
 
-    /// Visits the bytes in the type map's order. A section's item is a run, not an element.
+    /// Visits the packed bytes `range` in the type map's order. A section's item is a run, not an element.
     #[inline]
-    pub fn for_each_section(&self, visit: impl FnMut(&Section)) {
-        self.datatype.walk(self.address, 0..self.bytes(), visit);
+    pub fn for_each_section(&self, range: Range<usize>, visit: impl FnMut(&Section)) {
+        self.datatype.walk(self.address, range, visit);
     }
 
     /// # Safety
@@ -102,7 +102,7 @@ impl Data {
 
     /// Visits each section of `range` with its counterpart in the bytes at `packed`.
     fn pair(&self, range: Range<usize>, mut packed: usize, visit: impl Fn(&Section, &Section)) {
-        self.datatype.walk(self.address, range, |own| {
+        self.for_each_section(range, |own| {
             visit(own, &Section::contiguous(packed, own.item(), own.count()));
             packed += own.bytes();
         });

@@ -126,6 +126,7 @@ fn strides_nest_deeper_than_a_section() {
 fn a_long_vector_is_one_section() {
     let datatype = Arc::new(Datatype::byte().vector(1 << 40, 3, 8).unwrap());
     let mut sizes = Vec::new();
-    Data { address: 0, count: 2, datatype }.for_each_section(|section| sizes.push(section.bytes()));
+    let data = Data { address: 0, count: 2, datatype };
+    data.for_each_section(0..data.bytes(), |section| sizes.push(section.bytes()));
     assert_eq!(sizes, [6 << 40]);
 }

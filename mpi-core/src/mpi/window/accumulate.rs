@@ -1,5 +1,6 @@
 //! Atomic updates (MPI 4.0, 12.3.4). Whoever applies one, the origin or the owner, holds the owner's guard meanwhile.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -26,7 +27,7 @@ enum Change {
 impl Change {
     fn new(op: &Op, origin: Option<&Data>, target: &Data) -> Result<Self> {
         let Some(origin) = origin else { return Ok(Self::Keep) };
-        if origin.bytes() != target.bytes() {
+        if origin.bytes() > target.bytes() {
             return Err(mismatch(origin, target));
         }
         let basic = target
@@ -120,18 +121,23 @@ fn with_packed(sections: &[Section], mut address: usize, visit: impl Fn(&Section
 }
 
 impl Target<'_> {
-    /// Combines `origin` into the target, whose earlier contents go to `result`. Without an origin it only reads.
+    /// Combines `origin` into the start of the target. All of the target's earlier contents go to `result`.
     ///
     /// # Safety
     /// `origin` may be read, and `result` written.
     pub unsafe fn accumulate(&self, op: &Op, origin: Option<&Data>, result: Option<&Data>) -> Result<()> {
         let change = Change::new(op, origin, &self.data)?;
+        let (changed, all) = (origin.map_or(0, Data::bytes), self.data.bytes());
         // SAFETY: the sizes are checked, and the caller vouches for the rest.
         unsafe {
             let run = |operand| match result {
-                Some(result) if result.bytes() < self.data.bytes() => Err(mismatch(result, &self.data)),
-                Some(result) => write_packed(result, self.data.bytes(), |to| self.change(&change, operand, Some(to))),
-                None => self.change(&change, operand, None),
+                Some(result) if result.bytes() < all => Err(mismatch(result, &self.data)),
+                // Only each element need be atomic, so the rest can be read in a second step.
+                Some(result) => write_packed(result, all, |to| {
+                    self.change(&change, 0..changed, operand, Some(to))?;
+                    self.change(&Change::Keep, changed..all, 0, Some(to + changed))
+                }),
+                None => self.change(&change, 0..changed, operand, None),
             };
             origin.map_or_else(|| run(0), |origin| read_packed(origin, run))
         }
@@ -149,24 +155,31 @@ impl Target<'_> {
         unsafe {
             move_bytes(operand, new, bytes);
             move_bytes(operand + bytes, expected, bytes);
-            self.change(&Change::CompareSwap, operand, Some(result))
+            self.change(&Change::CompareSwap, 0..bytes, operand, Some(result))
         }
     }
 
-    unsafe fn change(&self, change: &Change, operand: usize, previous: Option<usize>) -> Result<()> {
-        let (member, bytes) = (self.member, self.data.bytes());
+    /// Changes `part` of the target's packed bytes.
+    unsafe fn change(
+        &self,
+        change: &Change,
+        part: Range<usize>,
+        operand: usize,
+        previous: Option<usize>,
+    ) -> Result<()> {
+        let (member, bytes) = (self.member, part.len());
         let code = change.code().ok_or_else(|| Error::new(Class::Op, "a window takes only predefined operations"))?;
         if bytes == 0 {
             return Ok(());
         }
         let control = member.control().filter(|_| self.is_mapped);
-        if let Some((control, address)) = control.zip(self.data.contiguous()) {
+        if let Some((control, address)) = control.zip(self.data.contiguous().map(|first| first + part.start)) {
             // SAFETY: the target is checked, and the caller vouches for the rest.
             unsafe { change.apply(&control.guard, &[Section::scalar(address, bytes)], bytes, operand, previous) };
             return Ok(());
         }
         let mut sections = Vec::new();
-        self.data.for_each_section(|section| section.encode(&mut sections));
+        self.data.for_each_section(part, |section| section.encode(&mut sections));
         if let Some(control) = control {
             // SAFETY: as above.
             unsafe {

@@ -153,7 +153,7 @@ impl Target<'_> {
         copy: impl Fn(&Section, *mut u8) -> crate::Result<()>,
     ) -> Result<()> {
         let mut outcome = Ok(());
-        self.data.datatype.walk(self.data.address, 0..bytes, |section| {
+        self.data.for_each_section(0..bytes, |section| {
             outcome = outcome.and_then(|()| copy(section, packed as _));
             packed += section.bytes();
         });
