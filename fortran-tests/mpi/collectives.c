@@ -51,7 +51,13 @@ static void within(MPI_Comm comm, int count) {
 static void between(MPI_Comm half) {
     MPI_Comm both, copy, merged;
     int others, sum, me, value = rank, odd = rank % 2;
+    /* The leaders' exchange is not for a receive of the program's. */
+    MPI_Request pending;
+    MPI_Irecv(in, MOST, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &pending);
     MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, size - 1 - ((size - 1) % 2 == odd), 3, &both);
+    MPI_Send(&rank, 1, MPI_INT, rank, 3, MPI_COMM_WORLD);
+    MPI_Wait(&pending, MPI_STATUS_IGNORE);
+    CHECK(in[0] == rank);
     MPI_Comm_dup(both, &copy);
     MPI_Comm_remote_size(copy, &others);
     MPI_Comm_rank(copy, &me);

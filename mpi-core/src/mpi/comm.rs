@@ -229,7 +229,7 @@ impl Comm {
         let (context, mut theirs) = (self.fresh_context()?, Vec::new());
         if let Some((bridge, other)) = bridge {
             let words = [context as usize].into_iter().chain(self.group.iter().map(|process| process.to_word()));
-            theirs = bridge.swap_bytes(other, tag, &words.flat_map(usize::to_ne_bytes).collect::<Vec<_>>())?;
+            theirs = bridge.hidden().swap_bytes(other, tag, &words.flat_map(usize::to_ne_bytes).collect::<Vec<_>>())?;
         }
         self.broadcast_vec(&mut theirs, leader)?;
         let ([other_context], members) =
