@@ -80,6 +80,22 @@ static void attributes(void) {
     MPI_Comm_set_attr(MPI_COMM_SELF, copied, &one);
 }
 
+/* A key that is freed stays itself while an attribute uses it. */
+static void freed_key(void) {
+    static int hundred = 100;
+    int key, kept, other, before = deletions;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_deletion, &key, &deletions);
+    MPI_Comm_set_attr(MPI_COMM_WORLD, key, &hundred);
+    kept = key;
+    MPI_Comm_free_keyval(&key);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &other, NULL);
+    CHECK(key == MPI_KEYVAL_INVALID && other != kept);
+    MPI_Comm_delete_attr(MPI_COMM_WORLD, kept);
+    CHECK(deletions == before + 100);
+    MPI_Comm_free_keyval(&other);
+    EXPECT_ERROR(MPI_ERR_KEYVAL, MPI_Comm_delete_attr(MPI_COMM_WORLD, kept));
+}
+
 static void names(void) {
     char name[MPI_MAX_OBJECT_NAME];
     int length;
@@ -132,6 +148,7 @@ int main(void) {
     CHECK(flag && MPI_Wtick() > 0 && MPI_Wtime() > 0);
     errors();
     attributes();
+    freed_key();
     names();
     infos();
     MPI_Comm_get_parent(&comm);
@@ -140,5 +157,5 @@ int main(void) {
     CHECK(code == MPI_ERR_SPAWN);
     finish();
     MPI_Finalized(&flag);
-    CHECK(flag && deletions == 23);
+    CHECK(flag && deletions == 123);
 }

@@ -39,7 +39,7 @@ struct Keyval {
 #[derive(Clone)]
 struct Attribute {
     key: Handle,
-    /// It outlives its handle, which may then stand for another.
+    /// It keeps `key` valid after the program has freed that.
     keyval: Arc<Keyval>,
     form: Form,
     /// C reads an integer from Fortran through its address.
@@ -143,7 +143,7 @@ fn create(kind: Kind, copier: Option<Copier>, deleter: Option<Deleter>, key: Out
 
 fn free(kind: Kind, key: Out<Handle>) -> Result<()> {
     keyval(kind, key.get()?)?;
-    KEYVALS.remove(key.get()?)?;
+    KEYVALS.retire(key.get()?)?;
     key.set(KEYVAL_INVALID)
 }
 
