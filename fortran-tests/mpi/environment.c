@@ -146,6 +146,7 @@ int main(void) {
     begin();
     MPI_Is_thread_main(&flag);
     CHECK(flag && MPI_Wtick() > 0 && MPI_Wtime() > 0);
+    CHECK(MPI_Pcontrol(0) == MPI_SUCCESS && MPI_Pcontrol(2, "phase", 1.5) == MPI_SUCCESS);
     errors();
     attributes();
     freed_key();

@@ -129,6 +129,10 @@ functions! {
     fn Is_thread_main(flag: Out<c_int>) {
         flag.set((MAIN_THREAD.wait().0 == thread::current().id()).into())
     }
+    /// It is there for profiling libraries to replace. In C's calling convention, further arguments can be ignored.
+    fn Pcontrol(_level: c_int) anytime {
+        Ok(())
+    }
     fn Get_version(version: Out<c_int>, subversion: Out<c_int>) anytime {
         version.set(VERSION[0])?;
         subversion.set(VERSION[1])

@@ -26,11 +26,11 @@ unsupported! {
     Ineighbor_alltoallw Info_create_env Intercomm_create_from_groups Ireduce Ireduce_scatter Ireduce_scatter_block Iscan
     Iscatter Iscatterv Isendrecv Isendrecv_replace Keyval_create Keyval_free Lookup_name Neighbor_allgather_init
     Neighbor_allgatherv_init Neighbor_alltoall_init Neighbor_alltoallv_init Neighbor_alltoallw_init Open_port
-    Pack_external Pack_external_size Parrived Pcontrol Pready Pready_list Pready_range Precv_init Psend_init
-    Publish_name Reduce_init Reduce_scatter_block_init Reduce_scatter_init Register_datarep Scan_init Scatter_init
-    Scatterv_init Session_call_errhandler Session_create_errhandler Session_finalize Session_get_errhandler
-    Session_get_info Session_get_nth_pset Session_get_num_psets Session_get_pset_info Session_init
-    Session_set_errhandler Status_set_cancelled Status_set_elements Status_set_elements_x Type_create_darray
-    Type_create_f90_complex Type_create_f90_integer Type_create_f90_real Type_extent Type_hindexed Type_hvector Type_lb
-    Type_struct Type_ub Unpack_external Unpublish_name
+    Pack_external Pack_external_size Parrived Pready Pready_list Pready_range Precv_init Psend_init Publish_name
+    Reduce_init Reduce_scatter_block_init Reduce_scatter_init Register_datarep Scan_init Scatter_init Scatterv_init
+    Session_call_errhandler Session_create_errhandler Session_finalize Session_get_errhandler Session_get_info
+    Session_get_nth_pset Session_get_num_psets Session_get_pset_info Session_init Session_set_errhandler
+    Status_set_cancelled Status_set_elements Status_set_elements_x Type_create_darray Type_create_f90_complex
+    Type_create_f90_integer Type_create_f90_real Type_extent Type_hindexed Type_hvector Type_lb Type_struct Type_ub
+    Unpack_external Unpublish_name
 }
