@@ -64,8 +64,10 @@ static void error_fields(void) {
         CHECK(complete(way, &request, &status) == MPI_SUCCESS);
         CHECK(request == MPI_REQUEST_NULL && status.MPI_TAG == 1 && status.MPI_ERROR == UNTOUCHED);
         request = receive(2);
+        status.MPI_TAG = UNTOUCHED;
         EXPECT_HANDLED((way < 4 ? MPI_ERR_TRUNCATE : MPI_ERR_IN_STATUS), complete(way, &request, &status));
         CHECK(way < 4 ? status.MPI_ERROR == UNTOUCHED : class_of(status) == MPI_ERR_TRUNCATE);
+        CHECK(status.MPI_SOURCE == rank && status.MPI_TAG == 1);
     }
 
     MPI_Status all[4] = {[0 ... 3] = {.MPI_ERROR = UNTOUCHED}};
@@ -81,6 +83,23 @@ static void error_fields(void) {
     MPI_Sendrecv(&rank, 1, MPI_INT, right, 3, &value, 1, MPI_INT, left, 3, comm, &status);
     MPI_Recv(&value, 1, MPI_INT, MPI_PROC_NULL, 3, comm, &status);
     CHECK(status.MPI_ERROR == UNTOUCHED);
+}
+
+/* A receive with wildcards learns whose message was too long. */
+static void truncation(void) {
+    MPI_Status status;
+    MPI_Request request;
+    int pair[2] = {7, 8}, count;
+    MPI_Isend(pair, 2, MPI_INT, rank, 5, comm, &request);
+    EXPECT_HANDLED(MPI_ERR_TRUNCATE, MPI_Recv(&value, 1, MPI_INT, rank, MPI_ANY_TAG, comm, &status));
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Get_count(&status, MPI_INT, &count);
+    CHECK(status.MPI_TAG == 5 && count == 1);
+    EXPECT_HANDLED(MPI_ERR_TRUNCATE, MPI_Sendrecv(pair, 2, MPI_INT, right, 6, &value, 1, MPI_INT, MPI_ANY_SOURCE, 6, comm, &status));
+    CHECK(status.MPI_SOURCE == left && status.MPI_TAG == 6);
+    MPI_Message message = claim();
+    EXPECT_HANDLED(MPI_ERR_TRUNCATE, MPI_Mrecv(&value, 1, MPI_INT, &message, &status));
+    CHECK(status.MPI_SOURCE == rank && status.MPI_TAG == 2);
 }
 
 static void requests(void) {
@@ -144,6 +163,7 @@ int main(void) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     MPI_Comm_set_errhandler(comm, handler);
     error_fields();
+    truncation();
     requests();
     messages();
     freeing();

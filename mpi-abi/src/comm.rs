@@ -29,9 +29,9 @@ impl Held {
         Ok(Self { handle, comm: COMMS.get(handle)? })
     }
 
-    /// Sends `error`, which this call is about to return, to the communicator's handler.
-    pub fn blame(&self, error: Error) -> Error {
-        export::blame(self.handle);
+    /// Sends `error`, which this call is about to return, to the handler of `comm` if there is one.
+    pub fn blame(comm: Option<&Self>, error: Error) -> Error {
+        comm.inspect(|comm| export::blame(comm.handle));
         error
     }
 }

@@ -212,6 +212,19 @@ impl RawStatus {
         }
     }
 
+    /// Sets what is known of a receive, even one that has failed, and passes on its error.
+    ///
+    /// # Safety
+    /// The standard.
+    #[inline]
+    pub unsafe fn set_outcome(status: *mut Self, outcome: Result<Status>) -> Result<()> {
+        if let Some(&known) = outcome.as_ref().map_or_else(|error| error.received.as_deref(), Some) {
+            // SAFETY: the caller vouches for it.
+            unsafe { Self::set(status, known) };
+        }
+        outcome.map(drop)
+    }
+
     /// # Safety
     /// The standard.
     pub unsafe fn set_error(status: *mut Self, error: c_int) {

@@ -111,7 +111,7 @@ unsafe fn send_and_receive(send: Plan, receive: Plan, status: *mut RawStatus) ->
         let mut received = receive.start()?;
         let sent = send.start().inspect_err(|_| _ = received.cancel());
         let (received, sent) = (received.wait(), sent.and_then(Request::wait));
-        sent.and(received).map(|outcome| RawStatus::set(status, outcome))
+        RawStatus::set_outcome(status, sent.and(received))
     }
 }
 
@@ -159,7 +159,7 @@ unsafe fn receive_claimed(data: Result<Data>, message: Out<Handle>) -> Result<(O
         return data.and_then(|_| message.set(REQUEST_NULL)).map(|()| (None, Ok(FROM_NOBODY)));
     }
     let (comm, claimed) = &*MESSAGES.get(message.get()?)?;
-    let data = data.map_err(|error| comm.blame(error))?;
+    let data = data.map_err(|error| Held::blame(Some(comm), error))?;
     MESSAGES.remove(message.get()?)?;
     message.set(REQUEST_NULL)?;
     // SAFETY: the standard.
@@ -170,7 +170,7 @@ functions! {
     fn Recv(buffer: usize, count: c_int, datatype: Handle, source: c_int, tag: c_int, comm: Handle, status: *mut RawStatus) on comm {
         // The plan is dropped before the wait, where that delays nothing.
         let request = Plan::new(data(buffer, count, datatype), source, tag, comm, Mode::Receive)?.start()?;
-        request.wait().map(|outcome| RawStatus::set(status, outcome))
+        RawStatus::set_outcome(status, request.wait())
     }
     fn Sendrecv(
         from: usize, from_count: c_int, from_type: Handle, destination: c_int, from_tag: c_int,
@@ -201,10 +201,8 @@ functions! {
         claim((source, tag, comm), Some(flag), message, status)
     }
     fn Mrecv(buffer: usize, count: c_int, datatype: Handle, message: Out<Handle>, status: *mut RawStatus) {
-        match receive_claimed(data(buffer, count, datatype), message)? {
-            (Some(comm), Err(error)) => Err(comm.blame(error)),
-            (_, outcome) => outcome.map(|outcome| RawStatus::set(status, outcome)),
-        }
+        let (comm, outcome) = receive_claimed(data(buffer, count, datatype), message)?;
+        RawStatus::set_outcome(status, outcome).map_err(|error| Held::blame(comm.as_ref(), error))
     }
     fn Imrecv(buffer: usize, count: c_int, datatype: Handle, message: Out<Handle>, result: Out<Handle>) {
         result.set(REQUEST_NULL)?;

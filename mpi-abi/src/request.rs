@@ -28,10 +28,7 @@ static REQUESTS: Table<Mutex<Entry>> = Table::new(REQUEST_NULL, Class::Request);
 
 impl Entry {
     fn blame(&self, error: Error) -> Error {
-        match &self.comm {
-            Some(comm) => comm.blame(error),
-            None => error,
-        }
+        Held::blame(self.comm.as_ref(), error)
     }
 
     /// # Safety
@@ -69,12 +66,13 @@ unsafe fn set_empty(status: *mut RawStatus) {
 
 /// # Safety
 /// The standard.
-unsafe fn report(status: *mut RawStatus, outcome: Status, is_cancelled: bool) {
+unsafe fn report(status: *mut RawStatus, outcome: Result<Status>, is_cancelled: bool) -> Result<()> {
     // SAFETY: the caller vouches for it.
     unsafe {
-        RawStatus::set(status, outcome);
+        RawStatus::set_outcome(status, outcome)?;
         RawStatus::at(status).into_iter().for_each(|status| status.count_high |= u32::from(is_cancelled));
     }
+    Ok(())
 }
 
 /// The requests of one call.
@@ -152,7 +150,7 @@ impl<'a> Batch<'a> {
             let outcome = entry.active.take().map_or(Ok(EMPTY), Request::wait);
             let is_cancelled = std::mem::take(&mut entry.is_cancelled);
             // SAFETY: the standard.
-            unsafe { report(status_of(index, turn), *outcome.as_ref().unwrap_or(&EMPTY), is_cancelled) };
+            let outcome = unsafe { report(status_of(index, turn), outcome, is_cancelled) };
             failures.extend(outcome.err().map(|error| (turn, error)));
             if entry.plan.is_none() {
                 REQUESTS.remove(std::mem::replace(&mut self.handles[index], REQUEST_NULL))?;
@@ -280,8 +278,7 @@ functions! {
         };
         let Some(outcome) = entry.active.as_mut().and_then(Request::test).cloned() else { return flag.set(0) };
         flag.set(1)?;
-        report(status, outcome.map_err(|error| entry.blame(error))?, entry.is_cancelled);
-        Ok(())
+        report(status, outcome, entry.is_cancelled).map_err(|error| entry.blame(error))
     }
     fn Request_free(request: Out<Handle>) {
         REQUESTS.remove(request.get()?).and_then(|_| request.set(REQUEST_NULL))

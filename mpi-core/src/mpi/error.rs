@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
+use super::Status;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,13 +73,15 @@ pub enum Class {
 #[error("{message}")]
 pub struct Error {
     pub class: Class,
-    pub message: String,
+    pub message: Box<str>,
+    /// What a receive has taken in all the same. Both are boxed to keep every `Result` small.
+    pub received: Option<Box<Status>>,
 }
 
 impl Error {
     #[cold]
     pub fn new(class: Class, message: impl Display) -> Self {
-        Self { class, message: message.to_string() }
+        Self { class, message: message.to_string().into(), received: None }
     }
 }
 

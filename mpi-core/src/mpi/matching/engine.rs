@@ -221,10 +221,7 @@ impl Engine {
             }
         }
         if envelope.bytes > bytes {
-            return Err(Error::new(
-                Class::Truncate,
-                format_args!("a message of {} bytes came for a buffer of {bytes}", envelope.bytes),
-            ));
+            return Err(truncated(envelope, bytes));
         }
         Ok(envelope.status())
     }
@@ -280,6 +277,13 @@ impl Engine {
         }
         any
     }
+}
+
+/// It tells the source and the tag, which a receive with wildcards cannot know otherwise (MPI 4.0, 3.2.4).
+#[cold]
+fn truncated(envelope: Envelope, bytes: usize) -> Error {
+    let problem = format!("a message of {} bytes came for a buffer of {bytes}", envelope.bytes);
+    Error { received: Some(Box::new(Status { bytes, ..envelope.status() })), ..Error::new(Class::Truncate, problem) }
 }
 
 #[inline]

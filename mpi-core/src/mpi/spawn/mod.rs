@@ -80,7 +80,7 @@ pub fn start(
         let processes = programs.iter().flatten().map(|program| program.processes).sum();
         let theirs = programs.and_then(|programs| swap(&*child::start(&programs, card?)?, &ours, false));
         let header = pack([processes, theirs.is_ok().into()]);
-        let body = theirs.unwrap_or_else(|error| own_error.insert(error).message.clone().into_bytes());
+        let body = theirs.unwrap_or_else(|error| own_error.insert(error).message.as_bytes().to_vec());
         news = [header.as_flattened(), &body].concat();
     }
     parents.broadcast_vec(&mut news, root)?;
