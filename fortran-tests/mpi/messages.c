@@ -111,6 +111,10 @@ static void errors(void) {
     EXPECT_ERROR(MPI_ERR_COMM, MPI_Send(out, 1, MPI_INT, 0, 0, MPI_COMM_NULL));
     EXPECT_ERROR(MPI_ERR_TYPE, MPI_Send(out, 1, WORLD, 0, 0, WORLD));
     EXPECT_ERROR(MPI_ERR_REQUEST, MPI_Wait(&stale, MPI_STATUS_IGNORE));
+    EXPECT_ERROR(MPI_ERR_RANK, MPI_Send_init(out, 1, MPI_INT, size, 0, WORLD, &stale));
+    EXPECT_ERROR(MPI_ERR_TAG, MPI_Recv_init(in, 1, MPI_INT, 0, -5, WORLD, &stale));
+    EXPECT_ERROR(MPI_ERR_TAG, MPI_Send(out, 1, MPI_INT, MPI_PROC_NULL, -5, WORLD));
+    EXPECT_ERROR(MPI_ERR_TAG, MPI_Probe(MPI_PROC_NULL, -5, WORLD, MPI_STATUS_IGNORE));
     in[1] = -1;
     EXPECT_ERROR(MPI_ERR_TRUNCATE, MPI_Sendrecv(out, MOST, MPI_INT, right, 8, in, 1, MPI_INT, left, 8, WORLD, MPI_STATUS_IGNORE));
     CHECK(in[1] == -1);

@@ -35,23 +35,37 @@ pub enum Mode {
 pub struct Plan {
     comm: Held,
     data: Data,
-    peer: c_int,
-    tag: c_int,
-    mode: Mode,
+    action: Action,
 }
 
+/// A peer and a tag that have been checked.
+enum Action {
+    Nothing,
+    Receive(Pattern),
+    Send { to: usize, tag: c_int, is_synchronous: bool },
+}
+
+/// `None` for `MPI_PROC_NULL`.
 #[inline]
-fn pattern(comm: &Comm, source: c_int, tag: c_int) -> Result<Pattern> {
-    comm.pattern(
-        (source != ANY_SOURCE).then_some(source as usize),
-        (tag != ANY_TAG).then(|| checked_tag(tag)).transpose()?,
-    )
+fn pattern(comm: &Comm, source: c_int, tag: c_int) -> Result<Option<Pattern>> {
+    let tag = (tag != ANY_TAG).then(|| checked_tag(tag)).transpose()?;
+    let source = (source != PROC_NULL).then(|| (source != ANY_SOURCE).then_some(source as usize));
+    source.map(|source| comm.pattern(source, tag)).transpose()
 }
 
 impl Plan {
     #[inline]
     fn new(data: Result<Data>, peer: c_int, tag: c_int, comm: Handle, mode: Mode) -> Result<Self> {
-        Ok(Self { comm: Held::new(comm)?, data: data?, peer, tag, mode })
+        let (comm, data) = (Held::new(comm)?, data?);
+        let action = match mode {
+            Mode::Receive => pattern(&comm, peer, tag)?.map_or(Action::Nothing, Action::Receive),
+            _ if peer == PROC_NULL => checked_tag(tag).map(|_| Action::Nothing)?,
+            _ => {
+                comm.peers().member(peer as usize)?;
+                Action::Send { to: peer as usize, tag: checked_tag(tag)?, is_synchronous: mode == Mode::Synchronous }
+            }
+        };
+        Ok(Self { comm, data, action })
     }
 
     /// # Safety
@@ -60,12 +74,10 @@ impl Plan {
     pub unsafe fn start(&self) -> Result<Request> {
         // SAFETY: the caller vouches for it.
         unsafe {
-            match self.mode {
-                _ if self.peer == PROC_NULL => Ok(Request::Complete(Ok(FROM_NOBODY))),
-                Mode::Receive => Ok(matching::receive(pattern(&self.comm, self.peer, self.tag)?, self.data.clone())),
-                mode => {
-                    self.comm.send(self.peer as usize, checked_tag(self.tag)?, &self.data, mode == Mode::Synchronous)
-                }
+            match self.action {
+                Action::Nothing => Ok(Request::Complete(Ok(FROM_NOBODY))),
+                Action::Receive(pattern) => Ok(matching::receive(pattern, self.data.clone())),
+                Action::Send { to, tag, is_synchronous } => self.comm.send(to, tag, &self.data, is_synchronous),
             }
         }
     }
@@ -124,7 +136,7 @@ unsafe fn probe(
 ) -> Result<()> {
     let comm = Held::new(comm)?;
     let look = |pattern: &Pattern| look(&comm, pattern);
-    let found = match (source != PROC_NULL).then(|| pattern(&comm, source, tag)).transpose()? {
+    let found = match pattern(&comm, source, tag)? {
         None => Some(FROM_NOBODY),
         Some(pattern) if flag.is_none() => Some(pattern.wait_for(look)?),
         Some(pattern) => look(&pattern).or_else(|| {
