@@ -93,6 +93,19 @@ static void overlapping(void) {
     for (int i = 0; rank == 0 && i < size; i++) CHECK(in[i] == i);
 }
 
+/* Only neighbours exchange data, and the empty parts have no type. */
+static void sparse(void) {
+    int sent[RANKS] = {0}, received[RANKS] = {0}, starts[RANKS] = {0}, value = -1;
+    MPI_Datatype sent_types[RANKS], received_types[RANKS];
+    for (int i = 0; i < RANKS; i++) sent_types[i] = received_types[i] = MPI_DATATYPE_NULL;
+    sent[right] = received[left] = 1;
+    sent_types[right] = received_types[left] = MPI_INT;
+    MPI_Alltoallw(&rank, sent, starts, sent_types, &value, received, starts, received_types, MPI_COMM_WORLD);
+    CHECK(value == left);
+    CHECK(MPI_Alltoall(NULL, 0, MPI_DATATYPE_NULL, NULL, 0, MPI_DATATYPE_NULL, MPI_COMM_WORLD) == MPI_SUCCESS);
+    EXPECT_ERROR(MPI_ERR_TYPE, MPI_Bcast(&value, 1, MPI_DATATYPE_NULL, 0, MPI_COMM_WORLD));
+}
+
 static void groups(void) {
     MPI_Group all, evens, rest;
     MPI_Comm some;
@@ -129,6 +142,7 @@ int main(void) {
     within(MPI_COMM_SELF, 5);
     if (size > 1) between(half);
     overlapping();
+    sparse();
     groups();
     return finish();
 }

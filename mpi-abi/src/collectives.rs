@@ -51,20 +51,18 @@ impl Buffer {
         }
         // The sum is what must be a buffer: under `MPI_BOTTOM`, the offsets are addresses.
         let at = |address: usize, offset, count, datatype| data(address.wrapping_add_signed(offset), count, datatype);
-        let (ranks, extent) = (ranks as c_int, |datatype| datatype::get(datatype).map(|datatype| datatype.extent()));
+        let at_item = |address, index: isize, count, datatype| {
+            at(address, index.wrapping_mul(datatype::of_items(count, datatype)?.extent()), count, datatype)
+        };
+        let ranks = ranks as c_int;
         // SAFETY: the standard.
         let part = |rank: usize| unsafe {
             match self {
                 Whole(address, count, datatype) => data(address, count, datatype),
-                Even(address, count, datatype) => {
-                    at(address, (rank as isize * count as isize).wrapping_mul(extent(datatype)?), count, datatype)
+                Even(address, count, datatype) => at_item(address, rank as isize * count as isize, count, datatype),
+                Varied(address, counts, starts, datatype) => {
+                    at_item(address, list(starts, ranks)?[rank] as isize, list(counts, ranks)?[rank], datatype)
                 }
-                Varied(address, counts, starts, datatype) => at(
-                    address,
-                    (list(starts, ranks)?[rank] as isize).wrapping_mul(extent(datatype)?),
-                    list(counts, ranks)?[rank],
-                    datatype,
-                ),
                 Typed(address, counts, starts, types) => at(
                     address,
                     list(starts, ranks)?[rank] as isize,

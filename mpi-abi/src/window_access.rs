@@ -6,7 +6,7 @@ use mpi_core::mpi::Result;
 use mpi_core::mpi::op::Predefined;
 use mpi_core::mpi::window::Target;
 
-use crate::datatype::{committed, data};
+use crate::datatype::{data, of_items};
 use crate::export::{self, Out, functions};
 use crate::handle::Handle;
 use crate::{op, request, window};
@@ -19,7 +19,7 @@ type Place = (Handle, c_int, isize, c_int, Handle);
 #[inline]
 fn access((win, rank, offset, count, datatype): Place, act: impl FnOnce(&Target) -> Result<()>) -> Result<()> {
     window::at(win, rank, |window, rank| {
-        act(&window.target(rank, offset, export::count(count)?, committed(datatype)?)?)
+        act(&window.target(rank, offset, export::count(count)?, of_items(count, datatype)?)?)
     })
 }
 

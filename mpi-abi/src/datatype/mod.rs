@@ -82,6 +82,12 @@ pub fn committed(handle: Handle) -> Result<Arc<Datatype>> {
     }
 }
 
+/// The datatype of a buffer of `count` items. Programs that were written for MPICH give none for an empty one.
+#[inline]
+pub fn of_items(count: c_int, handle: Handle) -> Result<Arc<Datatype>> {
+    committed(if count == 0 && handle == NULL { BYTE } else { handle })
+}
+
 /// The name that a predefined datatype starts with.
 pub fn predefined_name(handle: Handle) -> Option<&'static str> {
     predefined::find(handle).map(|(name, _)| name)
@@ -90,7 +96,7 @@ pub fn predefined_name(handle: Handle) -> Option<&'static str> {
 /// A buffer of this process. It may be null if it is empty, or as `MPI_BOTTOM` under a type that holds addresses.
 #[inline]
 pub fn data(buffer: usize, count: c_int, datatype: Handle) -> Result<Data> {
-    let data = Data { address: buffer, count: export::count(count)?, datatype: committed(datatype)? };
+    let data = Data { address: buffer, count: export::count(count)?, datatype: of_items(count, datatype)? };
     match data.extent() {
         Some(extent) if extent.start >= FIRST_PAGE_END || extent.is_empty() => Ok(data),
         _ => Err(Error::new(Class::Buffer, format_args!("there is no buffer of {count} items at {buffer:#x}"))),
