@@ -96,6 +96,20 @@ static void freed_key(void) {
     EXPECT_ERROR(MPI_ERR_KEYVAL, MPI_Comm_delete_attr(MPI_COMM_WORLD, kept));
 }
 
+static void deprecated_names(void) {
+    static int thousand = 1000;
+    int key, flag, *value, before = deletions;
+    MPI_Attr_get(MPI_COMM_WORLD, MPI_TAG_UB, &value, &flag);
+    CHECK(flag && *value >= 32767);
+    MPI_Keyval_create(MPI_DUP_FN, count_deletion, &key, &deletions);
+    MPI_Attr_put(MPI_COMM_WORLD, key, &thousand);
+    MPI_Comm_get_attr(MPI_COMM_WORLD, key, &value, &flag);
+    CHECK(flag && value == &thousand);
+    MPI_Attr_delete(MPI_COMM_WORLD, key);
+    MPI_Keyval_free(&key);
+    CHECK(deletions == before + 1000 && key == MPI_KEYVAL_INVALID);
+}
+
 static void names(void) {
     char name[MPI_MAX_OBJECT_NAME];
     int length;
@@ -150,6 +164,7 @@ int main(void) {
     errors();
     attributes();
     freed_key();
+    deprecated_names();
     names();
     infos();
     MPI_Comm_get_parent(&comm);
@@ -158,5 +173,5 @@ int main(void) {
     CHECK(code == MPI_ERR_SPAWN);
     finish();
     MPI_Finalized(&flag);
-    CHECK(flag && deletions == 123);
+    CHECK(flag && deletions == 1123);
 }

@@ -96,6 +96,13 @@ static void statuses(void) {
     MPI_Wait(&request, &status);
     MPI_Test_cancelled(&status, &flag);
     CHECK(!flag && value == rank);
+    MPI_Fint integers[MPI_F_STATUS_SIZE];
+    MPI_Status copy;
+    MPI_Status_c2f(&status, integers);
+    MPI_Status_f2c(integers, &copy);
+    MPI_Get_count(&copy, MPI_INT, &value);
+    CHECK(integers[MPI_F_SOURCE] == rank && integers[MPI_F_TAG] == 9 && copy.MPI_TAG == 9 && value == 1);
+    EXPECT_ERROR(MPI_ERR_ARG, MPI_Test_cancelled(MPI_STATUS_IGNORE, &flag));
     MPI_Request_free(&request);
     status.MPI_ERROR = -1;
     MPI_Waitall(1, &none, &status);

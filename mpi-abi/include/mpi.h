@@ -31,6 +31,11 @@ typedef int MPI_Comm_delete_attr_function(MPI_Comm, int, void *, void *);
 #define MPI_COMM_DUP_FN MPIR_Dup_fn
 #define MPI_COMM_NULL_COPY_FN ((MPI_Comm_copy_attr_function *)0)
 #define MPI_COMM_NULL_DELETE_FN ((MPI_Comm_delete_attr_function *)0)
+typedef MPI_Comm_copy_attr_function MPI_Copy_function;
+typedef MPI_Comm_delete_attr_function MPI_Delete_function;
+#define MPI_DUP_FN MPIR_Dup_fn
+#define MPI_NULL_COPY_FN ((MPI_Copy_function *)0)
+#define MPI_NULL_DELETE_FN ((MPI_Delete_function *)0)
 typedef int MPI_Type_copy_attr_function(MPI_Datatype, int, void *, void *, void *, int *);
 typedef int MPI_Type_delete_attr_function(MPI_Datatype, int, void *, void *);
 #define MPI_TYPE_DUP_FN MPIR_Dup_fn
@@ -313,6 +318,9 @@ CAF_MPI(int, Allreduce, const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Com
 CAF_MPI(int, Alltoall, const void *, int, MPI_Datatype, void *, int, MPI_Datatype, MPI_Comm)
 CAF_MPI(int, Alltoallv, const void *, const int *, const int *, MPI_Datatype, void *, const int *, const int *, MPI_Datatype, MPI_Comm)
 CAF_MPI(int, Alltoallw, const void *, const int *, const int *, const MPI_Datatype *, void *, const int *, const int *, const MPI_Datatype *, MPI_Comm)
+CAF_MPI(int, Attr_delete, MPI_Comm, int)
+CAF_MPI(int, Attr_get, MPI_Comm, int, void *, int *)
+CAF_MPI(int, Attr_put, MPI_Comm, int, void *)
 CAF_MPI(int, Barrier, MPI_Comm)
 CAF_MPI(int, Bcast, void *, int, MPI_Datatype, int, MPI_Comm)
 CAF_MPI(int, Cancel, MPI_Request *)
@@ -475,6 +483,8 @@ CAF_MPI(int, Irsend, const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Re
 CAF_MPI(int, Is_thread_main, int *)
 CAF_MPI(int, Isend, const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *)
 CAF_MPI(int, Issend, const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *)
+CAF_MPI(int, Keyval_create, MPI_Copy_function *, MPI_Delete_function *, int *, void *)
+CAF_MPI(int, Keyval_free, int *)
 CAF_MPI(int, Mprobe, int, int, MPI_Comm, MPI_Message *, MPI_Status *)
 CAF_MPI(int, Mrecv, void *, int, MPI_Datatype, MPI_Message *, MPI_Status *)
 CAF_MPI(int, Neighbor_allgather, const void *, int, MPI_Datatype, void *, int, MPI_Datatype, MPI_Comm)
@@ -516,6 +526,8 @@ CAF_MPI(int, Ssend, const void *, int, MPI_Datatype, int, int, MPI_Comm)
 CAF_MPI(int, Ssend_init, const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *)
 CAF_MPI(int, Start, MPI_Request *)
 CAF_MPI(int, Startall, int, MPI_Request *)
+CAF_MPI(int, Status_c2f, const MPI_Status *, MPI_Fint *)
+CAF_MPI(int, Status_f2c, const MPI_Fint *, MPI_Status *)
 CAF_MPI(int, Test, MPI_Request *, int *, MPI_Status *)
 CAF_MPI(int, Test_cancelled, const MPI_Status *, int *)
 CAF_MPI(int, Testall, int, MPI_Request *, int *, MPI_Status *)

@@ -199,7 +199,12 @@ macro_rules! family {
                 delete(Kind::$kind, object, key)
             }
         }
+    };
+}
 
+/// MPICH's Fortran bindings call these, in order to name the form of the value.
+macro_rules! from_fortran {
+    ($kind:ident: $set:ident $get:ident) => {
         const _: () = {
             #[unsafe(export_name = concat!("MPII_", stringify!($set)))]
             extern "C" fn set_from_fortran(object: Handle, key: Handle, value: usize, form: Form) -> c_int {
@@ -223,6 +228,12 @@ macro_rules! family {
 family!(Comm: Comm_create_keyval Comm_free_keyval Comm_set_attr Comm_get_attr Comm_delete_attr);
 family!(Win: Win_create_keyval Win_free_keyval Win_set_attr Win_get_attr Win_delete_attr);
 family!(Type: Type_create_keyval Type_free_keyval Type_set_attr Type_get_attr Type_delete_attr);
+// The deprecated names (MPI 4.0, 16.1).
+family!(Comm: Keyval_create Keyval_free Attr_put Attr_get Attr_delete);
+
+from_fortran!(Comm: Comm_set_attr Comm_get_attr);
+from_fortran!(Win: Win_set_attr Win_get_attr);
+from_fortran!(Type: Type_set_attr Type_get_attr);
 
 #[unsafe(no_mangle)]
 extern "C" fn MPII_Keyval_set_proxy(key: Handle, copy: CopyProxy, delete: DeleteProxy) {

@@ -203,6 +203,13 @@ impl RawStatus {
 
     /// # Safety
     /// The standard.
+    pub unsafe fn get(status: *mut Self) -> Result<Self> {
+        // SAFETY: the caller vouches for it.
+        unsafe { Self::at(status) }.copied().ok_or_else(|| Error::new(Class::Arg, "there is no status"))
+    }
+
+    /// # Safety
+    /// The standard.
     #[inline]
     pub unsafe fn set(status: *mut Self, Status { source, tag, bytes }: Status) {
         // SAFETY: the caller vouches for it.

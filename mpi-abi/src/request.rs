@@ -295,7 +295,14 @@ functions! {
         entry.is_cancelled |= entry.active.as_mut().is_some_and(Request::cancel);
         Ok(())
     }
-    fn Test_cancelled(status: Out<RawStatus>, flag: Out<c_int>) {
-        flag.set((status.get()?.count_high & 1) as c_int)
+    /// Fortran's array of integers has the same layout.
+    fn Status_c2f(status: *mut RawStatus, integers: Out<RawStatus>) {
+        integers.set(RawStatus::get(status)?)
+    }
+    fn Status_f2c(integers: *mut RawStatus, status: Out<RawStatus>) {
+        status.set(RawStatus::get(integers)?)
+    }
+    fn Test_cancelled(status: *mut RawStatus, flag: Out<c_int>) {
+        flag.set((RawStatus::get(status)?.count_high & 1) as c_int)
     }
 }

@@ -108,14 +108,6 @@ fn or_undefined<T: TryFrom<usize> + From<c_int>>(number: Option<usize>) -> T {
     number.and_then(|number| number.try_into().ok()).unwrap_or(UNDEFINED.into())
 }
 
-/// # Safety
-/// The standard.
-unsafe fn bytes_of(status: *mut RawStatus) -> Result<usize> {
-    // SAFETY: the caller vouches for it.
-    let status = unsafe { RawStatus::at(status) };
-    status.map(|status| status.bytes()).ok_or_else(|| Error::new(Class::Arg, "there is no status"))
-}
-
 fn report_extent(datatype: Handle, lower_bound: Out<isize>, extent: Out<isize>) -> Result<()> {
     let datatype = get(datatype)?;
     lower_bound.set(datatype.lower_bound())?;
@@ -180,14 +172,14 @@ functions! {
         address.set(location)
     }
     fn Get_count(status: *mut RawStatus, datatype: Handle, count: Out<c_int>) {
-        let (bytes, size) = (bytes_of(status)?, get(datatype)?.size());
+        let (bytes, size) = (RawStatus::get(status)?.bytes(), get(datatype)?.size());
         count.set(or_undefined(bytes.is_multiple_of(size).then(|| bytes / size.max(1))))
     }
     fn Get_elements(status: *mut RawStatus, datatype: Handle, count: Out<c_int>) {
-        count.set(or_undefined(get(datatype)?.elements_in(bytes_of(status)?)))
+        count.set(or_undefined(get(datatype)?.elements_in(RawStatus::get(status)?.bytes())))
     }
     fn Get_elements_x(status: *mut RawStatus, datatype: Handle, count: Out<i64>) {
-        count.set(or_undefined(get(datatype)?.elements_in(bytes_of(status)?)))
+        count.set(or_undefined(get(datatype)?.elements_in(RawStatus::get(status)?.bytes())))
     }
     fn Pack(
         from: usize, count: c_int, datatype: Handle, to: usize, size: c_int, position: Out<c_int>, comm: Handle,
