@@ -65,6 +65,7 @@ static void short_origin(void) {
     MPI_Accumulate((int[]){100, -1}, 1, MPI_INT, right, 0, 5, MPI_INT, MPI_SUM, win);
     MPI_Win_fence(0, win);
     CHECK(memcmp(part, (int[]){111, 0, 22, 0, 9}, sizeof part) == 0);
+    MPI_Win_fence(0, win);
 
     /* The result has all of the target, even the part that the origin does not reach. */
     int strided[4] = {0}, whole[5] = {0};
