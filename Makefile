@@ -13,11 +13,13 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
 
-stage := $(CARGO_TARGET_DIR)/stage
+# sh and zsh leave the tilde of PREFIX=~/.local as it is.
+at_home = $(if $(filter ~ ~/%,$(firstword $1)),$(subst :~,$(HOME),:$1),$1)
 
 # Paths reach the recipes as variables, so that the shell does not read them as code.
 export CAF_BUILD = $(CARGO_TARGET_DIR)/release
-export CAF_TREE = $(DESTDIR)$(PREFIX)
+export CAF_STAGE = $(CARGO_TARGET_DIR)/stage
+export CAF_TREE = $(if $(DESTDIR),$(call at_home,$(DESTDIR))/)$(call at_home,$(PREFIX))
 
 .PHONY: build install package tarball deb stage run test lint bench clean toolchain
 
@@ -44,11 +46,12 @@ toolchain:
 	@scripts/require cc:gcc gfortran
 
 stage: toolchain
-	@$(MAKE) --no-print-directory install PREFIX="$(stage)" DESTDIR= SUDO_USER=
+	@$(MAKE) --no-print-directory build
+	packaging/install "$$CAF_BUILD" "$$CAF_STAGE"
 
 run: stage
-	"$(stage)/bin/caf" -O3 examples/heat.f90 -o "$(stage)/heat"
-	"$(stage)/bin/cafrun" "$(stage)/heat"
+	"$$CAF_STAGE/bin/caf" -O3 examples/heat.f90 -o "$$CAF_STAGE/heat"
+	"$$CAF_STAGE/bin/cafrun" "$$CAF_STAGE/heat"
 
 # The loom models need another build of everything, so they get a directory of their own.
 test: toolchain
@@ -56,14 +59,14 @@ test: toolchain
 	  mpiexec.mpich:mpich /usr/include/x86_64-linux-gnu/mpich:libmpich-dev mpiexec.openmpi:openmpi-bin /usr/lib/x86_64-linux-gnu/openmpi/include:libopenmpi-dev \
 	  git cmake pkg-config dpkg-shlibdeps:dpkg-dev
 	$(CARGO) test --workspace --locked
-	RUSTFLAGS="--cfg loom" $(CARGO) test --locked -p mpi-core --lib --target-dir "$(CARGO_TARGET_DIR)/loom" loom
+	RUSTFLAGS="--cfg loom" $(CARGO) test --locked -p mpi-core --lib --target-dir "$$CARGO_TARGET_DIR/loom" loom
 
 lint: toolchain
 	scripts/lint
 
 bench: stage
 	@scripts/require python3
-	benchmarks/compare.py --prefix "$(stage)" $(BENCH)
+	benchmarks/compare.py --prefix "$$CAF_STAGE" $(BENCH)
 
 clean:
 	$(CARGO) clean

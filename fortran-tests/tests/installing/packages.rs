@@ -11,6 +11,17 @@ fn make_install_stays_within_destdir() {
     );
 }
 
+/// The second install replaces the first.
+#[test]
+fn make_install_reads_paths_as_a_shell_would() {
+    User::new().run(
+        r#"install() { make -C "$CHECKOUT" install HOME="$PWD" CARGO="env HOME='$HOME' cargo" SUDO_USER= "$@"; }
+        install 'PREFIX=~/a  ~b'; rm 'a  ~b/bin/caf'
+        install 'DESTDIR=~' 'PREFIX=a  ~b'
+        PATH="$PWD/a  ~b/bin:$PATH"; heats; links_to heat "$PWD/a  ~b/lib""#,
+    );
+}
+
 #[test]
 fn the_tarball_works_after_it_is_moved() {
     User::new().run(
