@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.13)
+cmake_minimum_required(VERSION 3.15)
 project(main LANGUAGES Fortran)
 
 # Each executable gets a folder for its modules, so that they can be built at once.

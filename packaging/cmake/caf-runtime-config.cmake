@@ -1,7 +1,7 @@
 # Defines the targets caf-runtime::shared and caf-runtime::static, with the flags that `caf` would add.
 
-if(CMAKE_VERSION VERSION_LESS 3.13)
-  set(_caf_problem "caf-runtime needs CMake 3.13 or later.")
+if(CMAKE_VERSION VERSION_LESS 3.15)
+  set(_caf_problem "caf-runtime needs CMake 3.15 or later.")
 elseif(CMAKE_Fortran_COMPILER_LOADED AND
        (NOT CMAKE_Fortran_COMPILER_ID STREQUAL "GNU" OR CMAKE_Fortran_COMPILER_VERSION VERSION_LESS 11))
   set(_caf_problem
@@ -23,10 +23,11 @@ function(_caf_runtime_define_targets)
   if(CMAKE_Fortran_COMPILER_LOADED)
     string(REGEX MATCH "^[0-9]+" major "${CMAKE_Fortran_COMPILER_VERSION}")
     list(APPEND link_options "LINKER:--defsym=caf_gfortran_major=${major}")
-    # A sanitizer must see every call of memcpy.
+    # A sanitizer must see every call of memcpy, whether the project's flags ask for it or a target's.
     string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
     if(major GREATER_EQUAL 15 AND NOT "${CMAKE_Fortran_FLAGS} ${CMAKE_Fortran_FLAGS_${type}}" MATCHES "-fsanitize=")
-      list(APPEND link_options "LINKER:--wrap=memcpy")
+      set(sanitizers "$<FILTER:$<TARGET_PROPERTY:COMPILE_OPTIONS>,INCLUDE,-fsanitize=>")
+      list(APPEND link_options "$<$<NOT:$<BOOL:${sanitizers}>>:LINKER:--wrap=memcpy>")
     endif()
   endif()
 

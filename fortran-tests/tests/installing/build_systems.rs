@@ -6,7 +6,8 @@ use crate::{User, has, oldest_and_newest};
 
 /// The words of a command that change the program, leaving out paths.
 fn flags(text: &str) -> BTreeSet<&str> {
-    text.split_whitespace().filter(|word| ["-f", "-g", "-Wl,--"].iter().any(|start| word.starts_with(start))).collect()
+    let is_flag = |word: &&str| ["-f", "-g", "-Wl,--"].iter().any(|start| word.starts_with(start));
+    text.split_whitespace().filter(is_flag).filter(|word| !word.starts_with("-Wl,--dependency-file=")).collect()
 }
 
 #[track_caller]
@@ -53,6 +54,45 @@ fn cmake_gives_each_compiler_the_flags_of_caf() {
             cat build/CMakeFiles/shared.dir/{{flags.make,link.txt}}"#
         );
         assert_flags_of_caf(&user, compiler, &user.run_with(compiler, &script).output);
+    }
+}
+
+#[test]
+fn cmake_answers_requests_for_versions() {
+    if !has(&["cmake"]) {
+        return;
+    }
+    let ours = env!("CARGO_PKG_VERSION");
+    for (package, request, is_found) in [
+        ("caf-runtime", format!("{ours} EXACT"), true),
+        ("caf-runtime", format!("0.0.1...{ours}"), true),
+        ("caf-runtime", format!("0.0.1...<{ours}"), false),
+        ("caf-runtime", "0.0.1...0.0.2".into(), false),
+        ("caf-runtime", "99".into(), false),
+        ("OpenCoarrays", "2.9.2 EXACT".into(), true),
+        ("OpenCoarrays", "3".into(), false),
+    ] {
+        let outcome = User::new().run(&format!(
+            r#"printf '%s\n' 'cmake_minimum_required(VERSION 3.19)' 'project(a NONE)' \
+              'find_package({package} {request} QUIET NO_DEFAULT_PATH PATHS $ENV{{TREE}})' \
+              'message(STATUS "found ${{{package}_FOUND}}")' >CMakeLists.txt
+            cmake -B build"#
+        ));
+        let answer = format!("found {}", u8::from(is_found));
+        outcome.expect(outcome.output.contains(&answer), &answer);
+    }
+}
+
+#[test]
+fn cmake_leaves_memcpy_to_the_sanitizer_of_a_target() {
+    for compiler in compilers().iter().filter(|compiler| compiler.version >= 15 && has(&["cmake"])) {
+        User::new().run_with(
+            compiler,
+            r#"printf '%s\n' 'find_package(OpenCoarrays REQUIRED)' \
+              'target_compile_options(static PRIVATE -fsanitize=address,undefined)' >>CMakeLists.txt
+            FC=$GFORTRAN cmake -G 'Unix Makefiles' -B build -DPACKAGE=caf-runtime -DCMAKE_PREFIX_PATH="$TREE"
+            [[ $(grep -l wrap=memcpy build/CMakeFiles/*.dir/link.txt) == build/CMakeFiles/shared.dir/link.txt ]]"#,
+        );
     }
 }
 
