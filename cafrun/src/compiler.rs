@@ -5,10 +5,12 @@ use crate::{installation, shell, sys};
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::path::Path;
 use std::process::Command;
 
 pub const STATIC_OPTION: &str = "-static-libcaf";
 const VARIABLE: &str = "CAF_FC";
+const DEFAULT: &str = "gfortran";
 const MODULES: &str = "include/caf-fortran";
 const OLDEST_GFORTRAN: u32 = 11;
 const STOP_BEFORE_LINKING: &[&str] = &["-c", "-E", "-S", "-fsyntax-only", "-M", "-MM"];
@@ -81,14 +83,23 @@ fn is_only_c(arguments: &[OsString]) -> bool {
     without_values(arguments).all(|word| if is_input(&word) { word.ends_with(".c") } else { !word.starts_with("-x") })
 }
 
+fn with_path(option: &str, path: &Path) -> OsString {
+    OsString::from_iter([option.as_ref(), path.as_os_str()])
+}
+
 pub struct Compiler {
     /// The program, and any arguments that are part of it, as in `ccache gfortran`.
     pub words: Vec<OsString>,
 }
 
 impl Compiler {
-    pub fn from_environment() -> Self {
-        Self { words: shell::split_command(std::env::var_os(VARIABLE).unwrap_or_default(), "gfortran") }
+    pub fn from_environment() -> Result<Self, String> {
+        let words = shell::split_command(std::env::var_os(VARIABLE).unwrap_or_default(), DEFAULT);
+        // A link with that name serves builds that insist on it, and would run itself for ever.
+        if words[0] == DEFAULT && std::env::args_os().next().is_some_and(|own_name| own_name == DEFAULT) {
+            return Err(format!("{DEFAULT:?} leads back to caf: set {VARIABLE} to the real compiler's path"));
+        }
+        Ok(Self { words })
     }
 
     /// The compiler with no arguments.
@@ -108,7 +119,8 @@ impl Compiler {
             // The runtime reports a crash once, where libgfortran would do so for every image.
             command.args(["-fcoarray=lib", "-g", "-fno-backtrace"]);
         }
-        let is_static = arguments.iter().any(|word| word == STATIC_OPTION);
+        let has = |option| without_values(arguments).any(|word| word == option);
+        let is_static = has(STATIC_OPTION);
         // Given a file, the assembler would not read a pipe.
         let assembles_note = note.is_some() && stage == Stage::Compile;
         let passed = arguments.iter().filter(|word| *word != STATIC_OPTION && !(assembles_note && *word == "-pipe"));
@@ -117,14 +129,17 @@ impl Compiler {
             return Ok(command);
         }
         let (major, prefix) = (self.major_version()?, installation::prefix()?);
-        let with_path =
-            |option: &str, path: &str| OsString::from_iter([option.as_ref(), prefix.join(path).as_os_str()]);
+        if stage == Stage::Link && has("-static") {
+            return Err(format!("-static would define malloc twice: use {STATIC_OPTION} instead"));
+        }
         if stage == Stage::Link && !is_static {
+            let folder = installation::loadable(prefix.join("lib"), &[':'])?;
             // The directory goes first, so that no other copy is found. Unlike -Wl, -Xlinker does not split at commas.
-            command.args([with_path("-L", "lib"), "-Xlinker".into(), with_path("-rpath=", "lib")]);
+            command.args([with_path("-L", &folder), "-Xlinker".into(), with_path("-rpath=", &folder)]);
         }
         // The user's own modules come before ours. A folder that is missing would draw a warning.
-        command.args(passed).args(prefix.join(MODULES).is_dir().then(|| with_path("-I", MODULES)));
+        let modules = prefix.join(MODULES);
+        command.args(passed).args(modules.is_dir().then(|| with_path("-I", &modules)));
         if stage == Stage::Compile {
             // Link-time optimisation would drop the assembler's output.
             command.args(note.iter().flat_map(|note| ["-fno-lto".into(), "-Xassembler".into(), note.path()]));
@@ -156,7 +171,11 @@ impl Compiler {
         match version.split(|letter: char| !letter.is_ascii_digit()).next().and_then(|major| major.parse().ok()) {
             Some(major @ OLDEST_GFORTRAN..) => Ok(major),
             Some(major) => Err(format!("{name:?} is version {major}, which is too old: {advice}")),
-            None => Err(format!("{name:?} gives no version for -dumpversion: {advice}")),
+            // A wrapper such as `mpifort` says why it cannot run its own compiler.
+            None => Err(match String::from_utf8_lossy(&output.stderr).trim().lines().last() {
+                Some(reason) => format!("{name:?} gives no version for -dumpversion ({reason}): {advice}"),
+                None => format!("{name:?} gives no version for -dumpversion: {advice}"),
+            }),
         }
     }
 

@@ -61,6 +61,14 @@ pub fn prefix() -> Result<PathBuf, String> {
     Err(format!("cannot unpack the runtime to {}; set XDG_DATA_HOME to a writable folder", problems.join(", or to ")))
 }
 
+/// Checks that a path stays whole in one of the dynamic loader's lists, which have no way to quote their `separators`.
+pub(crate) fn loadable(path: PathBuf, separators: &[char]) -> Result<PathBuf, String> {
+    match path.to_string_lossy().chars().find(|letter| separators.contains(letter)) {
+        Some(separator) => Err(format!("the loader would split {path:?} at {separator:?}: move the installation")),
+        None => Ok(path),
+    }
+}
+
 fn user_data() -> Option<PathBuf> {
     let absolute = |name| sys::setting(name).map(PathBuf::from).filter(|path| path.is_absolute());
     absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(".local/share")))

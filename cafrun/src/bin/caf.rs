@@ -68,7 +68,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &[OsString]) -> Result<(), String> {
-    let compiler = Compiler::from_environment();
+    let compiler = Compiler::from_environment()?;
     let Some((first, rest)) = arguments.split_first() else { return Err("no input files (see caf --help)".into()) };
     // The note must stay open until the compiler runs.
     let (mut command, _note) = match (first.to_str().unwrap_or_default(), rest) {

@@ -67,13 +67,11 @@ impl Parser {
             return Err(format!("cannot run image {} under {:?}: the job has {images} images", last + 1, command[0]));
         }
         let Some(request) = &self.job.profile else { return Ok(()) };
-        let library = installation::prefix()?.join("lib").join(LIBRARY);
+        let library = installation::loadable(installation::prefix()?.join("lib").join(LIBRARY), &[' ', ':'])?;
         if !cfg!(target_arch = "x86_64") {
             return Err("profiling needs an x86-64 processor".into());
         } else if !library.is_file() {
             return Err(format!("the profiler is not installed as {library:?}"));
-        } else if library.as_os_str().as_bytes().iter().any(|byte| b" :".contains(byte)) {
-            return Err(format!("cannot preload {library:?}: the loader allows no space or colon in the path"));
         }
         for set in &mut self.job.sets {
             set.context.environment.extend(request.trace.as_ref().map(|_| (TRACE_VARIABLE.into(), "1".into())));

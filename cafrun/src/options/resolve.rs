@@ -81,7 +81,7 @@ impl Parser {
     }
 
     fn put_mpi_library_first(&mut self) -> Result<(), String> {
-        let folder = installation::prefix()?.join("lib/caf-mpi");
+        let folder = installation::loadable(installation::prefix()?.join("lib/caf-mpi"), &[':', ';'])?;
         if !folder.is_dir() {
             return Err(format!("the MPI library is not installed in {folder:?}"));
         }

@@ -44,8 +44,7 @@ fn cargo_install_gives_commands_that_need_no_checkout() {
     // A file in the folder's place stops even root from writing there.
     run(r#"mv installed/lib kept; touch installed/lib
         heats; links_to heat "$PWD/.local/share/caf-runtime"
-        if XDG_DATA_HOME=$PWD/heat.f90 caf heat.f90 2>error; then false; fi
-        grep '^caf: cannot unpack the runtime to .*XDG_DATA_HOME' error
+        XDG_DATA_HOME=$PWD/heat.f90 refuses 'set XDG_DATA_HOME to a writable folder' caf heat.f90
         rm installed/lib; mv kept installed/lib"#);
 
     // Another build of the commands replaces these, as in an upgrade.

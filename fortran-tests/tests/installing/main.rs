@@ -4,6 +4,7 @@ mod build_systems;
 mod cargo_install;
 mod libraries;
 mod manuals;
+mod mistakes;
 mod packages;
 
 use std::env;
@@ -19,10 +20,12 @@ struct User {
 }
 
 /// `works PROGRAM` runs the project's program, with the launcher that is first in `PATH`.
+/// `refuses TEXT COMMAND...` expects the command to fail with that text.
 const FUNCTIONS: &str = r#"
 works() { cafrun -n 3 "$@" | grep -x '3 images agree'; }
 heats() { caf -O2 heat.f90 -o heat && cafrun -n 2 ./heat 40 10 | grep '10 steps, 2 images'; }
 links_to() { ldd "$1" | grep 'libcaf_runtime.so.1 => ' | grep -F "$2"; }
+refuses() { ! "${@:2}" 2>refusal && grep -F -e "$1" refusal; }
 stands_alone() { ! ldd "$1" | grep libcaf; }
 "#;
 
