@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use std::sync::atomic::AtomicUsize;
 
 use crate::call::{self, Arguments, Entry, Kind, Route};
-use crate::passes::Table;
+use crate::passes::Pass;
 use crate::sizes::{self, Size};
 
 /// Exports a function that hands its arguments to [`call::measure`]. If a register is named, it holds the image, and
@@ -33,16 +33,16 @@ macro_rules! entries {
                         "mov r10, qword ptr [rip + caf_profile_passes@GOTTPOFF]",
                         "mov r10, qword ptr fs:[r10]",
                         "mov r11, [rsp]",
-                        concat!("lea eax, [r11 + ", stringify!($image), "]"),
-                        "movzx eax, ax",
-                        "cmp [r10 + 8 * rax + {callers}], r11",
+                        concat!("lea eax, [r11 + 2 * ", stringify!($image), "]"),
+                        "and eax, 0x1fffe",
+                        "cmp [r10 + 8 * rax + {caller}], r11",
                         "jne 2f",
                         "dec qword ptr [r10 + 8 * rax + {left}]",
                         "js 2f",
                         "jmp qword ptr [rip + {entry}]",
                         "2:",
                     )?
-                    "/* {callers} {left} */",
+                    "/* {caller} {left} */",
                     "sub rsp, 56",
                     ".cfi_adjust_cfa_offset 56",
                     "mov [rsp], rdi",
@@ -60,8 +60,8 @@ macro_rules! entries {
                     ".cfi_endproc",
                     entry = sym ENTRY,
                     measure = sym call::measure,
-                    callers = const offset_of!(Table, callers),
-                    left = const offset_of!(Table, left),
+                    caller = const offset_of!(Pass, caller),
+                    left = const offset_of!(Pass, left),
                 )
             }
         };

@@ -14,8 +14,7 @@ use crate::session;
 const PLACES: usize = 1 << u16::BITS;
 
 /// The table of a thread that has none of its own.
-static NO_PASSES: Table =
-    Table { callers: [const { AtomicUsize::new(0) }; PLACES], left: [const { AtomicI64::new(0) }; PLACES] };
+static NO_PASSES: Table = Table([const { Pass { caller: AtomicUsize::new(0), left: AtomicI64::new(0) } }; PLACES]);
 
 // Rust's own thread-local variables cost a call in a shared library.
 global_asm!(
@@ -28,16 +27,19 @@ global_asm!(
     sym NO_PASSES,
 );
 
-#[repr(C)]
-pub struct Table {
-    pub callers: [AtomicUsize; PLACES],
-    /// Refused calls take these below zero.
-    pub left: [AtomicI64; PLACES],
+#[repr(C, align(16))]
+pub struct Pass {
+    pub caller: AtomicUsize,
+    /// Refused calls take it below zero.
+    pub left: AtomicI64,
 }
+
+#[repr(C)]
+pub struct Table([Pass; PLACES]);
 
 /// As the trampoline works it out.
 pub fn place(caller: usize, image: i32) -> u16 {
-    (caller as u16).wrapping_add(image as u16)
+    ((caller / 2) as u16).wrapping_add(image as u16)
 }
 
 impl Table {
@@ -49,13 +51,13 @@ impl Table {
     }
 
     pub fn issue(&self, place: u16, caller: usize, calls: u32) {
-        self.callers[usize::from(place)].store(caller, Relaxed);
-        self.left[usize::from(place)].store(calls.into(), Relaxed);
+        self.0[usize::from(place)].caller.store(caller, Relaxed);
+        self.0[usize::from(place)].left.store(calls.into(), Relaxed);
     }
 
     /// Returns how many more calls the pass would have admitted.
     pub fn revoke(&self, place: u16) -> u32 {
-        self.left[usize::from(place)].swap(0, Relaxed).max(0) as u32
+        self.0[usize::from(place)].left.swap(0, Relaxed).max(0) as u32
     }
 }
 
