@@ -1,11 +1,12 @@
 //! Synchronisation with chosen processes only. The k-th call that names a partner meets that partner's k-th.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::host::bell::Bell;
 use crate::message::Kind;
 use crate::network::Debt;
-use crate::wait::spin_for;
+use crate::wait::spin_owning;
 use crate::{Awaited, Error, Rank, Result, World};
 
 impl World {
@@ -26,7 +27,7 @@ impl World {
             self.meetings[partner.index()].store(count, Relaxed);
             if let Some(slot) = self.placement.slot_of(partner) {
                 // ORDERING(pair-count): publishes all that this process did before.
-                self.host.pair_count(me, slot, count).swap(count, Release);
+                self.host.pair_count(me, slot).swap(count, Release);
                 if slot / Bell::LISTENERS != bell {
                     self.host
                         .wake_some(std::mem::replace(&mut bell, slot / Bell::LISTENERS), std::mem::take(&mut bits));
@@ -41,8 +42,8 @@ impl World {
         let mut spins = self.pace.first_spins;
         let mut outcome = Ok(());
         for partner in partners.clone() {
-            let has_come = self.watch(partner);
-            if spin_for(&mut spins, || has_come().then_some(())).is_none() {
+            let (count, has_come) = self.watch(partner);
+            if !spin_owning(&mut spins, count, has_come) {
                 outcome = self.await_partners(partners);
                 break;
             }
@@ -51,23 +52,23 @@ impl World {
         outcome
     }
 
-    /// A test of whether `partner` has come to this meeting.
+    /// The count of `partner`, and a test of whether it has come to this meeting.
     #[inline(always)]
-    fn watch(&self, partner: Rank) -> impl Fn() -> bool {
+    fn watch(&self, partner: Rank) -> (&AtomicU32, impl Fn() -> bool) {
         let wanted = self.meetings[partner.index()].load(Relaxed);
         let theirs = match self.placement.slot_of(partner) {
-            Some(slot) => self.host.pair_count(slot, self.host.slot(), wanted),
+            Some(slot) => self.host.pair_count(slot, self.host.slot()),
             None => &self.network.wait().pair_counts[partner.index()],
         };
         // ORDERING(pair-count)
-        move || theirs.load(Acquire).wrapping_sub(wanted).cast_signed() >= 0
+        (theirs, move || theirs.load(Acquire).wrapping_sub(wanted).cast_signed() >= 0)
     }
 
     #[inline(never)]
     fn await_partners(&self, partners: impl Iterator<Item = Rank>) -> Result<()> {
         let (mut outcome, mut waiter) = (Ok(()), self.waiter());
         for partner in partners {
-            let has_come = self.watch(partner);
+            let (_, has_come) = self.watch(partner);
             loop {
                 let state = self.check_running(partner);
                 match state {

@@ -19,8 +19,9 @@ const BLOCK_BYTES: usize = 8 << 10;
 /// Shares are multiples of this many bytes where elements allow, so that workers rarely write the same cache line.
 const SHARE_BYTES: usize = 256;
 
-/// Where a member's piece is: an address in the region, or 0 for its staging area; and whether it is a copy.
-type Location = [usize; 2];
+/// Where a member's piece is: an address in the region, or 0 for its staging area; plus [`IS_COPY`].
+type Location = usize;
+const IS_COPY: Location = 1 << (usize::BITS - 1);
 
 /// The members' buffers for one piece of the data.
 struct Pieces<'a> {
@@ -36,13 +37,13 @@ impl Pieces<'_> {
     }
 
     fn of(&self, position: usize) -> *mut u8 {
-        match self.location(position) {
-            [0, _] => {
+        match self.location(position) & !IS_COPY {
+            0 => {
                 let world = self.communicator.world();
                 let slot = world.placement.slot_of(self.communicator.members()[position]);
                 world.host.stage(slot.expect("the members of a board share a host")) as *mut u8
             }
-            [address, _] => address as *mut u8,
+            address => address as *mut u8,
         }
     }
 }
@@ -82,11 +83,11 @@ unsafe fn exchange(
             // SAFETY: the stage holds a piece, and the previous round ended all use of it.
             unsafe { stage.copy_from_nonoverlapping(ours, bytes) };
         }
-        let location: Location = if staged { [stage_address.unwrap_or(0), 1] } else { [ours as usize, 0] };
+        let location: Location = if staged { stage_address.unwrap_or(0) | IS_COPY } else { ours as usize };
         let pieces = Pieces { communicator, board, round: meeting.next_round(signature, size_of::<Location>(), None) };
         // SAFETY: it is the next round, and `location` has its size.
-        unsafe { communicator.meet(board, &pieces.round, Some(location.as_ptr().cast()))? };
-        if bytes < rest && (0..communicator.size()).all(|position| pieces.location(position)[1] == 0) {
+        unsafe { communicator.meet(board, &pieces.round, Some((&raw const location).cast()))? };
+        if bytes < rest && (0..communicator.size()).all(|position| pieces.location(position) & IS_COPY == 0) {
             bytes = rest;
         }
         work(&pieces, bytes);

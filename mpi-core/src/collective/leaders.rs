@@ -59,14 +59,12 @@ impl<'a> Leaders<'a> {
 
     pub(super) fn send(&self, to: usize, step: usize, data: &[u8]) -> Result<()> {
         let Round { communicator, number, signature, .. } = *self.round;
-        let (purpose, detail) = signature.purpose();
         let key = pack([communicator.identity as usize, number as usize, self.first_step + step]);
         // The data comes first, where it is aligned.
-        let purpose = pack([purpose as usize, detail as usize]);
         communicator.world().notify(
             self.rank(to),
             Kind::Note,
-            &[data, purpose.as_flattened(), key.as_flattened()],
+            &[data, pack(signature.words()).as_flattened(), key.as_flattened()],
             Debt::Note,
         )
     }
@@ -90,8 +88,7 @@ impl<'a> Leaders<'a> {
                 waiter.pause_for(Some(Awaited::Collective(communicator.identity, signature.operation)));
             }
         };
-        let [purpose, detail] = pop(&mut note).expect("only notes with a purpose are kept");
-        let theirs = Signature::from_purpose((purpose as u64, detail as u32));
+        let theirs = Signature::from_words(pop(&mut note).expect("only notes with a signature are kept"));
         if theirs == signature {
             Ok(note)
         } else {

@@ -14,6 +14,7 @@ use crate::{Awaited, Communicator, Error, Rank, Result, World};
 
 pub struct Meeting {
     board: Option<Board>,
+    members: usize,
     rounds: AtomicU32,
     /// Once set, this member stays off the board, where it could overwrite what a slower one still reads.
     stopped: OnceLock<Rank>,
@@ -33,7 +34,7 @@ impl Meeting {
         listeners.retain(|&(_, mask)| mask != 0);
         let is_simple = world.placement.host_count() == 1 && board.as_ref().is_some_and(|board| !board.has_tree());
         let (rounds, stopped) = Default::default();
-        Self { board, rounds, stopped, is_simple: is_simple.into(), listeners: listeners.into() }
+        Self { board, members: slots.len(), rounds, stopped, is_simple: is_simple.into(), listeners: listeners.into() }
     }
 
     #[inline]
@@ -46,7 +47,7 @@ impl Meeting {
     pub(super) fn next_round<'a>(&self, signature: Signature, bytes: usize, fold: Option<Fold<'a>>) -> Round<'a> {
         let number = self.rounds.load(Relaxed).wrapping_add(1);
         self.rounds.store(number, Relaxed);
-        Round { number, purpose: signature.purpose(), bytes, fold }
+        Round { number, purpose: signature.purpose(self.members), bytes, fold }
     }
 }
 
@@ -65,7 +66,7 @@ impl Communicator {
             }
             board.take_seat(self.position(), round, data);
         }
-        if !board.fills_within(round, self.world().pace.first_spins) {
+        if !board.fills_within(self.position(), round, self.world().pace.first_spins) {
             return self.await_members(board, *round, false);
         }
         self.wake_members();
@@ -119,7 +120,7 @@ impl Communicator {
 
     #[inline]
     fn awaited(&self, round: &Round) -> Awaited {
-        Awaited::Collective(self.identity, Signature::from_purpose(round.purpose).operation)
+        Awaited::Collective(self.identity, Signature::from_purpose(round.purpose, self.size()).operation)
     }
 
     #[inline]
@@ -145,14 +146,18 @@ impl Communicator {
                 match (board.purpose(absent[index], round), state) {
                     (Some(purpose), _) if purpose == round.purpose => {}
                     (Some(purpose), _) => {
-                        let [ours, theirs] = [round.purpose, purpose].map(Signature::from_purpose);
+                        let [ours, theirs] =
+                            [round.purpose, purpose].map(|each| Signature::from_purpose(each, self.size()));
                         trouble = Some(Error::Mismatch { rank, ours, theirs });
                     }
                     (None, Err(Error::Stopped(_))) => {
                         self.meeting.is_simple.store(false, Relaxed);
                         return Some(Err(Error::Stopped(*self.meeting.stopped.get_or_init(|| rank))));
                     }
-                    (None, Err(failure)) => trouble = trouble.or(Some(failure)),
+                    (None, Err(failure)) => {
+                        board.vacate(absent[index], round);
+                        trouble = trouble.or(Some(failure));
+                    }
                     (None, Ok(())) if news => continue,
                     (None, Ok(())) => return None,
                 }

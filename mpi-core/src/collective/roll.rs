@@ -19,7 +19,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 #[derive(Default)]
 struct Register {
     round: u32,
-    /// The purpose and words of the last two rounds. Nobody can be further behind.
+    /// The signature and words of the last two rounds. Nobody can be further behind.
     entries: [Vec<u8>; 2],
     is_called_off: bool,
 }
@@ -67,13 +67,12 @@ impl Registers {
 
 impl Round<'_> {
     pub(super) fn sign_register(&self, words: &[u8]) {
-        let (purpose, detail) = self.signature.purpose();
         let mut registers = self.communicator.world().registers.by_identity.lock();
         let register = registers.entry(self.communicator.identity as usize).or_default();
         register.round = self.number;
         let entry = &mut register.entries[self.number as usize % 2];
         entry.clear();
-        entry.extend(pack([purpose as usize, detail as usize]).as_flattened().iter().chain(words));
+        entry.extend(pack(self.signature.words()).as_flattened().iter().chain(words));
     }
 
     /// The words of `rank`, or `None` if it has yet to arrive. It fails if that one never will.
@@ -85,8 +84,8 @@ impl Round<'_> {
         let entry = world
             .request(rank, Kind::Roll, question.as_flattened())
             .map_err(|error| world.check_running(rank).err().unwrap_or(error))?;
-        let Some(([purpose, detail], words)) = unpack(&entry) else { return state.map(|()| None) };
-        let (ours, theirs) = (self.signature, Signature::from_purpose((purpose as u64, detail as u32)));
+        let Some((signature, words)) = unpack(&entry) else { return state.map(|()| None) };
+        let (ours, theirs) = (self.signature, Signature::from_words(signature));
         if ours == theirs { Ok(Some(words.to_vec())) } else { Err(Error::Mismatch { rank, ours, theirs }) }
     }
 

@@ -1,6 +1,6 @@
 //! What a member says that it came to a collective for, so that members who disagree are caught.
 
-use crate::host::board::Purpose;
+use crate::host::board::{MIXED, Purpose};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
@@ -50,20 +50,49 @@ impl Signature {
         Self { operation, datatype: 0, bytes: 0, root: None }
     }
 
-    /// Sizes keep 48 bits, which is all that an address space holds.
     #[inline]
-    pub(super) fn purpose(self) -> Purpose {
-        let packed = (self.bytes as u64) << 16 | u64::from(self.datatype) << 8 | self.operation as u64;
-        (packed, self.root.map_or(0, |root| root + 1))
+    pub(super) fn words(self) -> [usize; 2] {
+        let root = self.root.map_or(0, |root| root as usize + 1);
+        [self.bytes << 12 | usize::from(self.datatype) << 4 | self.operation as usize, root]
     }
 
     #[inline]
-    pub(super) fn from_purpose((packed, root): Purpose) -> Self {
+    pub(super) fn from_words([packed, root]: [usize; 2]) -> Self {
         Self {
-            operation: Operation::ALL[usize::from(packed as u8)],
-            datatype: (packed >> 8) as u8,
-            bytes: (packed >> 16) as usize,
-            root: root.checked_sub(1),
+            operation: Operation::ALL[packed % 16],
+            datatype: (packed >> 4) as u8,
+            bytes: packed >> 12,
+            root: (root as u32).checked_sub(1),
+        }
+    }
+
+    /// In one word, for a board of `members`. That holds any size up to a petabyte over all of them.
+    #[inline]
+    pub(super) fn purpose(self, members: usize) -> Purpose {
+        let [packed, root] = Self { bytes: self.bytes.wrapping_mul(members + 1), ..self }.words();
+        packed.wrapping_add(root << 12) as u64 & MIXED
+    }
+
+    pub(super) fn from_purpose(purpose: Purpose, members: usize) -> Self {
+        let joined = Self::from_words([purpose as usize, (purpose >> 12) as usize % (members + 1)]);
+        Self { bytes: joined.bytes / (members + 1), ..joined }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signature_survives_both_encodings() {
+        for (operation, members) in Operation::ALL.into_iter().zip([2, 3, 8, 9, 255, 256, 1000, 4096, 2, 7]) {
+            for bytes in [0, 1, 4097, (1 << 50) / (members + 1) - 1] {
+                for root in [None, Some(0), Some(members as u32 - 1)] {
+                    let signature = Signature { operation, datatype: 0xf7, bytes, root };
+                    assert_eq!(Signature::from_words(signature.words()), signature);
+                    assert_eq!(Signature::from_purpose(signature.purpose(members), members), signature);
+                }
+            }
         }
     }
 }

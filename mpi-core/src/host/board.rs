@@ -1,12 +1,13 @@
 //! Where the members of a communicator on one host meet: each round is a barrier that also carries a small payload.
 //!
-//! Every member has a *seat*, which it stamps with the round's number when it arrives. Up to [`FAN_IN`] members watch
+//! Every member has a *seat*, which it stamps when it arrives. Up to [`FAN_IN`] members watch
 //! each other's seats. More form a combining tree (Yew, Tzeng and Lawrie, 1987) in which the last to arrive at a node
 //! folds its children and climbs on, so nobody waits before the end, which matters when processes outnumber cores.
 //! The tree only saves time: the members' own seats always tell who has arrived, even if a climber was killed.
 //!
 //! Seats alternate between two sets. A member can be one round ahead of another but never two, so what it posted
-//! stays readable until the reader arrives at the next round.
+//! stays readable until the reader arrives at the next round. For the same reason one bit tells a seat's rounds apart,
+//! as long as those who pass over a failed member [vacate](Board::vacate) its seat.
 
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
@@ -14,33 +15,32 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crate::atomic::{AtomicU32, AtomicU64};
-use crate::wait::spin_for;
+use crate::wait::{spin_for, spin_owning};
 
 const FAN_IN: usize = if cfg!(all(loom, test)) { 2 } else { 8 };
-const INLINE_BYTES: usize = 16;
 /// The largest payload of a round.
 pub const PAYLOAD_BYTES: usize = 512;
+/// The low bits of a stamp, which say which round it is for. They are zero in a vacant seat.
+const TURN_BITS: u32 = 2;
 
-/// Two share a cache line, so a pair of processes meets by passing one line back and forth.
-#[repr(C, align(32))]
+/// A small payload follows the stamp, and may run on into the next `Seat` if the board leaves that free.
+#[repr(C, align(16))]
 #[derive(Default)]
 struct Seat {
-    inline: UnsafeCell<[u8; INLINE_BYTES]>,
-    purpose: AtomicU64,
-    detail: AtomicU32,
-    round: AtomicU32,
+    stamp: AtomicU64,
+    inline: UnsafeCell<[u8; 8]>,
 }
 
 impl Seat {
     #[inline(always)]
-    fn purpose(&self, round: &Round) -> Option<Purpose> {
+    fn stamp(&self) -> u64 {
         // ORDERING(seat): acquires the payload, and all that the members below this seat did before they arrived.
-        (self.round.load(Acquire) == round.number).then(|| (self.purpose.load(Relaxed), self.detail.load(Relaxed)))
+        self.stamp.load(Acquire)
     }
 }
 
 #[cfg(not(all(loom, test)))]
-const _: () = assert!(size_of::<Seat>() == 32);
+const _: () = assert!(size_of::<Seat>() == 16);
 
 #[repr(C, align(64))]
 #[derive(Default)]
@@ -50,8 +50,9 @@ struct Arrivals(AtomicU32);
 struct Payload(UnsafeCell<MaybeUninit<[u8; PAYLOAD_BYTES]>>);
 
 /// What a member came for. A round's result counts only if all came for the same.
-pub type Purpose = (u64, u32);
-const MIXED: Purpose = (u64::MAX, u32::MAX);
+pub type Purpose = u64;
+/// It has all the bits that a purpose may have.
+pub const MIXED: Purpose = u64::MAX >> TURN_BITS;
 
 /// `fold(out, left, right)` combines two payloads. `out` may be `left`.
 pub type Fold<'a> = &'a dyn Fn(*mut u8, *const u8, *const u8);
@@ -65,8 +66,17 @@ pub struct Round<'a> {
     pub fold: Option<Fold<'a>>,
 }
 
+impl Round<'_> {
+    #[inline(always)]
+    fn stamp(&self, purpose: Purpose) -> u64 {
+        purpose << TURN_BITS | u64::from(1 + self.number / 2 % 2)
+    }
+}
+
 pub struct Board {
     members: usize,
+    /// Every `spread`-th seat is used.
+    spread: usize,
     /// For each parity, the members' seats and then the tree's nodes, level by level.
     seats: [&'static [Seat]; 2],
     payloads: [&'static [Payload]; 2],
@@ -85,26 +95,34 @@ fn seat_count(members: usize) -> usize {
     std::iter::successors(Some(members), |&width| (width > 1).then(|| width.div_ceil(FAN_IN))).sum()
 }
 
+/// The four seats of a pair fill one cache line, so that the later member can arrive at the next round while it has it.
+/// Larger boards have room for larger payloads instead.
+fn spread(members: usize) -> usize {
+    if members == 2 { 1 } else { 2 }
+}
+
 impl Board {
     pub fn bytes(members: usize) -> usize {
         let seats = seat_count(members).next_multiple_of(4);
-        seats * (2 * size_of::<Seat>() + size_of::<Arrivals>() + 2 * size_of::<Payload>())
+        seats * (2 * spread(members) * size_of::<Seat>() + size_of::<Arrivals>() + 2 * size_of::<Payload>())
     }
 
     /// # Safety
     /// `address` is aligned to 128, was zeroed for [`Self::bytes`], and serves as this board for ever.
     pub unsafe fn at(mut address: usize, members: usize) -> Self {
         unsafe fn next<T>(address: &mut usize, count: usize) -> &'static [T] {
-            let start = std::mem::replace(address, *address + count.next_multiple_of(4) * size_of::<T>());
+            let start = std::mem::replace(address, *address + count * size_of::<T>());
             // SAFETY: the caller of `at` vouches for the memory, and zeroes are valid for all three types.
             unsafe { std::slice::from_raw_parts(start as *const T, count) }
         }
-        let (cursor, count) = (&mut address, seat_count(members));
-        // SAFETY: these parts add up to `bytes(members)`.
+        let (cursor, count, spread) = (&mut address, seat_count(members), spread(members));
+        let room = if members == 2 { count } else { count.next_multiple_of(4) * spread };
+        // SAFETY: these parts add up to at most `bytes(members)`, and the seats to whole cache lines.
         unsafe {
             Self {
                 members,
-                seats: [next(cursor, count), next(cursor, count)],
+                spread,
+                seats: [(); 2].map(|()| &next(cursor, room)[..count * spread]),
                 arrivals: next(cursor, count),
                 payloads: [next(cursor, count), next(cursor, count)],
             }
@@ -118,13 +136,13 @@ impl Board {
 
     #[inline]
     fn seat(&self, index: usize, round: &Round) -> &Seat {
-        &self.seats[round.number as usize % 2][index]
+        &self.seats[round.number as usize % 2][index * self.spread]
     }
 
     /// The payload in a seat. It may be read once the seat is stamped.
     #[inline]
     pub fn payload(&self, index: usize, round: &Round) -> *mut u8 {
-        if round.bytes <= INLINE_BYTES {
+        if round.bytes <= self.spread * size_of::<Seat>() - size_of::<AtomicU64>() {
             self.seat(index, round).inline.get().cast()
         } else {
             self.payloads[round.number as usize % 2][index].0.get().cast()
@@ -134,16 +152,19 @@ impl Board {
     /// What the seat's member came for, or `None` if it has not arrived.
     #[inline]
     pub fn purpose(&self, index: usize, round: &Round) -> Option<Purpose> {
-        self.seat(index, round).purpose(round)
+        let stamp = self.seat(index, round).stamp();
+        Some(stamp >> TURN_BITS).filter(|&purpose| stamp == round.stamp(purpose))
+    }
+
+    /// Clears the seat of a member that has failed without arriving, whose old stamp would seem new two rounds later.
+    pub fn vacate(&self, member: usize, round: &Round) {
+        self.seat(member, round).stamp.store(0, Relaxed);
     }
 
     #[inline]
     fn stamp(&self, index: usize, round: &Round, purpose: Purpose) {
-        let seat = self.seat(index, round);
-        seat.purpose.store(purpose.0, Relaxed);
-        seat.detail.store(purpose.1, Relaxed);
         // ORDERING(seat). A swap gets the line sooner than a store, and saves the fence before waking others.
-        seat.round.swap(round.number, Release);
+        self.seat(index, round).stamp.swap(round.stamp(purpose), Release);
     }
 
     /// Takes `member`'s seat, with `round.bytes` from `data` if there is any. Returns whether it completed the tree.
@@ -170,10 +191,19 @@ impl Board {
 
     /// Whether all come for this purpose within `spins` pauses, on a board without a tree.
     #[inline(always)]
-    pub fn fills_within(&self, round: &Round, mut spins: u32) -> bool {
-        self.seats[round.number as usize % 2]
-            .iter()
-            .all(|seat| spin_for(&mut spins, || seat.purpose(round)) == Some(round.purpose))
+    pub fn fills_within(&self, member: usize, round: &Round, mut spins: u32) -> bool {
+        let wanted = round.stamp(round.purpose);
+        if self.members == 2 {
+            let other = self.seat(1 - member, round);
+            return spin_owning(&mut spins, other, || other.stamp() == wanted);
+        }
+        (0..self.members)
+            .map(|index| self.seat(index, round))
+            .all(|seat| spin_for(&mut spins, || (seat.stamp() == wanted).then_some(())).is_some())
+    }
+
+    fn top(&self) -> usize {
+        self.arrivals.len() - 1
     }
 
     fn climb(&self, mut index: usize, round: &Round) -> bool {
@@ -204,7 +234,7 @@ impl Board {
     /// What the tree's top says that all came for, or `None` if it is not complete.
     #[inline]
     pub fn common_purpose(&self, round: &Round) -> Option<Purpose> {
-        self.purpose(self.seats[0].len() - 1, round)
+        self.purpose(self.top(), round)
     }
 
     /// Writes the fold of all payloads to `out`. Its bits do not depend on whether the tree was complete.
@@ -218,8 +248,7 @@ impl Board {
         if !self.has_tree() {
             self.fold_seats(0..self.members, round, out);
         } else if self.common_purpose(round).is_some() && is_intact() {
-            let top = self.seats[0].len() - 1;
-            self.fold_seats(top..top + 1, round, out);
+            self.fold_seats(self.top()..self.top() + 1, round, out);
         } else {
             self.fold_subtree(0..self.members, round, out);
         }
@@ -281,7 +310,8 @@ mod tests {
         let payloads = || leak(count, || Payload(UnsafeCell::new(MaybeUninit::uninit())));
         Box::leak(Box::new(Board {
             members,
-            seats: [leak(count, Seat::default), leak(count, Seat::default)],
+            spread: spread(members),
+            seats: [(); 2].map(|()| leak(count * spread(members), Seat::default)),
             payloads: [payloads(), payloads()],
             arrivals: leak(count, Arrivals::default),
         }))
@@ -296,7 +326,7 @@ mod tests {
             *out.cast::<u64>() = (*left.cast::<u64>()).wrapping_mul(31).rotate_left(7) ^ *right.cast::<u64>();
         };
         for members in 1..=600 {
-            let (board, round) = (board(members), Round { number: 1, purpose: (1, 2), bytes: 8, fold: Some(fold) });
+            let (board, round) = (board(members), Round { number: 1, purpose: 12, bytes: 8, fold: Some(fold) });
             let arrive = |member: &usize| {
                 // SAFETY: each member arrives once, with a word.
                 unsafe { board.arrive(*member, &round, Some(std::ptr::from_ref(member).cast())) }
@@ -317,7 +347,7 @@ mod tests {
             let board = board(3);
             let stores: &[AtomicU32; 3] = Box::leak(Box::default());
             let take_part = move |member: usize| {
-                let round = Round { number: 1, purpose: (7, 7), bytes: 0, fold: None };
+                let round = Round { number: 1, purpose: 7, bytes: 0, fold: None };
                 stores[member].store(1, Relaxed);
                 // SAFETY: each member arrives once.
                 let completed = unsafe { board.arrive(member, &round, None) };

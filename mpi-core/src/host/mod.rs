@@ -59,6 +59,10 @@ pub struct Record {
     pub witness: AtomicUsize,
 }
 
+/// How often each of two processes has synchronised with the other. Nobody else uses the cache line.
+#[repr(C, align(64))]
+struct Pair([AtomicU32; 2]);
+
 /// Where the parts lie in the fixed mapping.
 #[derive(Default)]
 struct Layout {
@@ -89,7 +93,7 @@ impl Layout {
             records: place(size * size_of::<Record>()),
             bells: place(size.div_ceil(Bell::LISTENERS) * size_of::<Bell>()),
             mailboxes: place(size * size_of::<Mailbox>()),
-            pairs: place(2 * size * Self::pair_row(size)),
+            pairs: place(size * (size - 1) / 2 * size_of::<Pair>()),
             board: place(Board::bytes(size)),
             ..Self::default()
         };
@@ -99,11 +103,6 @@ impl Layout {
         layout.stages = place(senders * STAGE_BYTES);
         layout.end = end;
         layout
-    }
-
-    /// Rows start on cache lines, so that neighbouring pairs in a ring share none.
-    fn pair_row(size: usize) -> usize {
-        (size * size_of::<[AtomicU32; 2]>()).next_multiple_of(128)
     }
 }
 
@@ -203,13 +202,12 @@ impl Host {
         self.part(self.layout.cells, (self.layout.stages - self.layout.cells) / size_of::<Cell>())
     }
 
-    /// Where slot `from` says that it has synchronised with slot `to` for the `count`-th time. Both directions share a
-    /// cache line, and odd and even counts take turns on two, so that a handshake passes a line only once each way.
+    /// How often slot `from` has synchronised with slot `to`, which is another.
     #[inline]
-    pub fn pair_count(&self, from: usize, to: usize, count: u32) -> &AtomicU32 {
-        let row = 2 * from.max(to).min(self.size - 1) + count as usize % 2;
-        let row = self.part::<[AtomicU32; 2]>(self.layout.pairs + row * Layout::pair_row(self.size), self.size);
-        &row[from.min(to)][usize::from(from < to)]
+    pub fn pair_count(&self, from: usize, to: usize) -> &AtomicU32 {
+        let (low, high) = (from.min(to), from.max(to));
+        let pairs = self.part::<Pair>(self.layout.pairs, self.size * (self.size - 1) / 2);
+        &pairs[high * (high - 1) / 2 + low].0[usize::from(from < to)]
     }
 
     /// The address of the board of all the host's processes.

@@ -28,10 +28,11 @@ impl KernelCopier {
     /// Also fills in this process's record. `supervised` says that its parent started the whole job.
     pub fn new(host: &Host, supervised: bool) -> io::Result<Self> {
         let allowed = settings::PRIVATE_ACCESS.get()? == "kernel" && host.size() > 1;
-        let (record, name) = (&host.records()[host.slot()], Box::leak(Box::new(random())));
+        static NAME: OnceLock<u64> = OnceLock::new();
+        let (record, name) = (&host.records()[host.slot()], NAME.get_or_init(random));
         record.pid.store(std::process::id().cast_signed(), Relaxed);
         record.doorbell.store(*name, Relaxed);
-        record.witness.store(std::ptr::from_mut(name) as usize, Relaxed);
+        record.witness.store(std::ptr::from_ref(name) as usize, Relaxed);
         if allowed && supervised {
             // SAFETY: under Yama, this lets the supervisor's descendants at our memory. Elsewhere it fails harmlessly.
             unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::getppid() as c_ulong) };
