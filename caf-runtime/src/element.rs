@@ -27,7 +27,7 @@ pub struct Element {
 
 impl Element {
     /// How a number, a logical or each part of a complex number is stored. `None` unless kind and size agree.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(self) -> Option<Scalar> {
         let scalar = match (self.class, self.kind) {
             (Class::Integer | Class::Logical, 1) => Scalar::I8,

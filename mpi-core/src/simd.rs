@@ -28,10 +28,28 @@ pub fn unrolled(count: usize, mut step: impl FnMut(usize)) {
     (done..count).for_each(step);
 }
 
-#[cfg(target_arch = "x86_64")]
+/// Copies 8 bytes from each of two addresses to 16 at `to`, with one store.
+///
+/// # Safety
+/// The addresses are valid for those sizes.
+#[inline(always)]
+pub(crate) unsafe fn join_words(to: usize, first: usize, second: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let words = [first, second].map(|from| (from as *const i64).read_unaligned());
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_storeu_si128(to as _, std::arch::x86_64::_mm_set_epi64x(words[1], words[0]));
+        #[cfg(not(target_arch = "x86_64"))]
+        (to as *mut [i64; 2]).write_unaligned(words);
+    }
+}
+
 #[inline(always)]
 pub(crate) fn has_avx512() -> bool {
-    x86::level() == x86::AVX512
+    #[cfg(target_arch = "x86_64")]
+    return x86::level() == x86::AVX512;
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -63,7 +63,12 @@ unsafe fn convert(to: &Section, to_type: Element, from: &Section, from_type: Ele
             section::transform(to, from, |to, from, count| conversion.apply(to, from, count));
         } else {
             let conversion = number::Conversion::new(to_type, from_type)?;
-            section::transform(to, from, |to, from, count| conversion.apply(to, from, count));
+            section::transform(
+                to,
+                from,
+                #[inline(always)]
+                |to, from, count| conversion.apply(to, from, count),
+            );
         }
     }
     Some(())

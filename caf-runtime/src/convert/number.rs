@@ -27,15 +27,14 @@ const BATCH: usize = 128;
 type Stage = MaybeUninit<[u128; BATCH]>;
 
 impl Conversion {
-    #[inline]
+    /// Inlined, since reading a copy of the types from memory would wait for all the stores of the last transfer.
+    #[inline(always)]
     pub fn new(to: Element, from: Element) -> Option<Self> {
         let (target, source) = (to.scalar()?, from.scalar()?);
         let (first, second) = if to.class == Class::Logical || from.class == Class::Logical {
             // gfortran also assigns between logicals and integers.
-            if ![to, from].iter().all(|element| matches!(element.class, Class::Logical | Class::Integer)) {
-                return None;
-            }
-            (truth(source), direct(target, I8))
+            let is_integral = |class| matches!(class, Class::Logical | Class::Integer);
+            (is_integral(to.class) && is_integral(from.class)).then(|| (truth(source), direct(target, I8)))?
         } else if let Some(cast) = direct(target, source) {
             (cast, None)
         } else {
@@ -47,7 +46,7 @@ impl Conversion {
     }
 
     /// `to` and `from` are disjoint arrays of `count` elements.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn apply(&self, to: *mut u8, from: *const u8, count: usize) {
         // SAFETY: the caller's promise; a complex element is two scalars.
         unsafe {
@@ -60,16 +59,13 @@ impl Conversion {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn cast(&self, to: *mut u8, to_bytes: usize, from: *const u8, from_bytes: usize, count: usize) {
-        // SAFETY: both arrays have `count` scalars, and the stage holds a batch of any type.
+        // SAFETY: both arrays have `count` scalars.
         unsafe {
-            let Some(second) = self.second else { return (self.first)(to, from, count) };
-            let mut stage = Stage::uninit();
-            for done in (0..count).step_by(BATCH) {
-                let batch = BATCH.min(count - done);
-                (self.first)(stage.as_mut_ptr().cast(), from.add(done * from_bytes), batch);
-                second(to.add(done * to_bytes), stage.as_ptr().cast(), batch);
+            match self.second {
+                None => (self.first)(to, from, count),
+                Some(second) => cast_twice([self.first, second], (to, to_bytes), (from, from_bytes), count),
             }
         }
     }
@@ -110,6 +106,19 @@ impl Conversion {
             section::transform(&target, &source, |to, from, count| {
                 self.cast(to, target.item(), from, source.item(), count)
             });
+        }
+    }
+}
+
+/// Each side is an array of `count` scalars, with the size of one.
+unsafe fn cast_twice([first, second]: [Cast; 2], to: (*mut u8, usize), from: (*const u8, usize), count: usize) {
+    let mut stage = Stage::uninit();
+    for done in (0..count).step_by(BATCH) {
+        let batch = BATCH.min(count - done);
+        // SAFETY: the batch lies within both arrays, and the stage holds one of any type.
+        unsafe {
+            first(stage.as_mut_ptr().cast(), from.0.add(done * from.1), batch);
+            second(to.0.add(done * to.1), stage.as_ptr().cast(), batch);
         }
     }
 }

@@ -152,17 +152,21 @@ impl Descriptor {
         if is_wider { span::verified(self, item, words) } else { item.cast_signed() }
     }
 
-    /// The size of the data if it is a scalar, or a vector without gaps.
+    /// The number of elements if it is a scalar, or a vector without gaps.
     #[inline(always)]
-    pub fn simple_bytes(self) -> Option<usize> {
+    pub fn simple_count(self) -> Option<usize> {
         let header = self.header();
         match self.dimensions() {
-            [] => Some(header.element_bytes),
-            [line] if line.stride == 1 && header.span == header.element_bytes.cast_signed() => {
-                line.extent().checked_mul(header.element_bytes)
-            }
+            [] => Some(1),
+            [line] if line.stride == 1 && header.span == header.element_bytes.cast_signed() => Some(line.extent()),
             _ => None,
         }
+    }
+
+    /// The size of those elements.
+    #[inline(always)]
+    pub fn simple_bytes(self) -> Option<usize> {
+        self.simple_count()?.checked_mul(self.header().element_bytes)
     }
 
     /// The count and the step in bytes of a vector, unless it claims to be part of larger elements.

@@ -153,10 +153,11 @@ unsafe fn move_line(
         unsafe { copy_strided(item, count, to, from) };
         return Some(());
     }
-    let count = local.simple_bytes().map(|_| local.count())?;
-    require(coarray.holds(offset, remote.simple_bytes()?) && count == remote.count())?;
-    let ((to, to_type), (from, from_type)) =
-        directed((ours, local.element(kinds[1])), (theirs, remote.element(kinds[0])), is_get);
+    let count = local.simple_count().filter(|&count| remote.simple_count() == Some(count))?;
+    require(coarray.holds(offset, count.checked_mul(remote.header().element_bytes)?))?;
+    let ((to, from), (to_side, from_side)) =
+        (directed(ours, theirs, is_get), directed((local, kinds[1]), (remote, kinds[0]), is_get));
+    let (to_type, from_type) = (to_side.0.element(to_side.1), from_side.0.element(from_side.1));
     // SAFETY: the remote elements lie within the coarray, which is another image's.
     unsafe { convert::assign_run(to, to_type, from, from_type, count) }
 }

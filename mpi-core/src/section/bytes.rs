@@ -139,13 +139,20 @@ mod x86 {
 
     #[cold]
     unsafe fn stream(to: usize, from: usize, bytes: usize) {
-        #[target_feature(enable = "avx512f")]
-        unsafe fn wide(to: usize, from: usize, part: std::ops::Range<usize>) {
-            for at in part.step_by(LINE) {
-                // SAFETY: it is an aligned line of the caller's.
-                unsafe { _mm512_stream_si512((to + at) as _, _mm512_loadu_si512((from + at) as _)) };
-            }
+        macro_rules! streamer {
+            ($name:ident, $feature:literal, $width:literal, $store:ident, $load:ident) => {
+                #[target_feature(enable = $feature)]
+                unsafe fn $name(to: usize, from: usize, part: std::ops::Range<usize>) {
+                    for at in part.step_by($width) {
+                        // SAFETY: it is an aligned vector of the caller's.
+                        unsafe { $store((to + at) as _, $load((from + at) as _)) };
+                    }
+                }
+            };
         }
+        streamer!(wide, "avx512f", 64, _mm512_stream_si512, _mm512_loadu_si512);
+        streamer!(narrow, "avx2", 32, _mm256_stream_si256, _mm256_loadu_si256);
+        streamer!(plain, "sse2", 16, _mm_stream_si128, _mm_loadu_si128);
         let head = to.wrapping_neg() % LINE;
         let tail = bytes - (bytes - head) % LINE;
         // SAFETY: head, whole cache lines and tail make up the caller's bytes, and the streamed stores are aligned.
@@ -153,10 +160,10 @@ mod x86 {
             ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, head);
             if simd::has_avx512() {
                 wide(to, from, head..tail);
+            } else if simd::has_only_avx2() {
+                narrow(to, from, head..tail);
             } else {
-                (head..tail)
-                    .step_by(16)
-                    .for_each(|at| _mm_stream_si128((to + at) as _, _mm_loadu_si128((from + at) as _)));
+                plain(to, from, head..tail);
             }
             // Without this, a later release would not publish the streamed stores.
             _mm_sfence();

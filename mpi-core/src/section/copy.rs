@@ -153,7 +153,7 @@ struct Stage(#[expect(dead_code, reason = "reached by address")] [u8; STAGE]);
 ///
 /// # Safety
 /// As for [`copy`], except for the items. `convert` writes `count` elements of `to`'s size and reads as many of `from`'s.
-#[inline]
+#[inline(always)]
 pub unsafe fn transform(to: &Section, from: &Section, convert: impl Fn(*mut u8, *const u8, usize)) {
     debug_assert!(to.count == from.count || from.count == 1);
     if are_alike_and_contiguous(to, from) {

@@ -41,6 +41,15 @@ impl Indices {
         unsafe { (self.address as *const T).add(position).read_unaligned() }
     }
 
+    /// Entries `2 * pair` and `2 * pair + 1` of a list whose width is 4.
+    #[inline(always)]
+    pub unsafe fn read_pair(self, pair: usize) -> [i32; 2] {
+        // SAFETY: both positions are within the list.
+        let word: i64 = unsafe { self.read(pair) };
+        let (low, high) = (word as i32, (word >> 32) as i32);
+        if cfg!(target_endian = "little") { [low, high] } else { [high, low] }
+    }
+
     #[inline]
     pub unsafe fn get(self, position: usize) -> i128 {
         // SAFETY: each type has the width that selects it.

@@ -141,23 +141,26 @@ pub unsafe fn copy<M: Mover>(mover: M, to: Line, from: Line, count: usize) {
 /// The commonest vector subscript: default integers that pick from consecutive units, for consecutive units.
 #[inline(always)]
 unsafe fn gather(mover: impl Mover, to: usize, from: usize, list: Indices, count: usize) {
-    let bytes = mover.bytes();
-    let mut i = 0;
+    let source = move |index: i32| from.wrapping_add_signed((index as isize).wrapping_mul(mover.bytes() as isize));
     // SAFETY: every position is below `count`.
     unsafe {
-        macro_rules! pick {
-            ($($k:literal)*) => {$(
-                let offset = (list.read::<i32>(i + $k) as isize).wrapping_mul(bytes as isize);
-                mover.move_one(to + (i + $k) * bytes, from.wrapping_add_signed(offset));
-            )*};
-        }
-        while i + 8 <= count {
-            pick!(0 1 2 3 4 5 6 7);
-            i += 8;
-        }
-        while i < count {
-            pick!(0);
-            i += 1;
+        // Loads and stores set the pace, so one load gets two indices, and one store puts two words.
+        simd::unrolled(
+            count / 2,
+            #[inline(always)]
+            move |pair| {
+                let ([first, second], bytes) = (list.read_pair(pair), mover.bytes());
+                let (to, first, second) = (to + 2 * pair * bytes, source(first), source(second));
+                if bytes == 8 {
+                    simd::join_words(to, first, second);
+                } else {
+                    mover.move_one(to, first);
+                    mover.move_one(to + bytes, second);
+                }
+            },
+        );
+        if count % 2 == 1 {
+            mover.move_one(to + (count - 1) * mover.bytes(), source(list.read(count - 1)));
         }
     }
 }
@@ -181,7 +184,7 @@ unsafe fn copy_regular<M: Mover>(
 ) -> bool {
     let bytes = mover.bytes();
     if to_step.unsigned_abs() != bytes {
-        let collides = cfg!(target_arch = "x86_64") && to_step % 1024 == 0 && bytes <= 64 && count > STORE_BURST;
+        let collides = cfg!(target_arch = "x86_64") && to_step % 1024 == 0 && bytes <= 64 && count > LONGEST_BURST;
         if collides {
             // SAFETY: these are the caller's lines.
             unsafe { copy_in_bursts(mover, to, to_step, from, from_step, count) };
@@ -212,7 +215,9 @@ unsafe fn copy_regular<M: Mover>(
 
 /// Stores a multiple of 1 KiB apart, such as a row of a 512 x 512 matrix, share a few cache sets, and too many in
 /// flight slow each other. On Zen 5, letting them drain after this many takes that row from 3.9 to 1.1 microseconds.
-const STORE_BURST: usize = 24;
+const LONGEST_BURST: usize = 24;
+/// The best for Zen 3, which lacks AVX-512: from 3.1 to 2.0 microseconds.
+const SHORT_BURST: usize = 8;
 
 #[inline(never)]
 unsafe fn copy_in_bursts(
@@ -223,8 +228,9 @@ unsafe fn copy_in_bursts(
     from_step: isize,
     count: usize,
 ) {
-    for done in (0..count).step_by(STORE_BURST) {
-        for _ in 0..STORE_BURST.min(count - done) {
+    let burst = if simd::has_avx512() { LONGEST_BURST } else { SHORT_BURST };
+    for done in (0..count).step_by(burst) {
+        for _ in 0..burst.min(count - done) {
             // SAFETY: both addresses stay on the caller's lines.
             unsafe { mover.move_one(to, from) };
             (to, from) = (to.wrapping_add_signed(to_step), from.wrapping_add_signed(from_step));
