@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use std::mem::{MaybeUninit, transmute};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::passes::Request;
 use crate::recorder::Call;
 use crate::session;
 use crate::sizes::Size;
@@ -37,6 +38,7 @@ pub struct Entry {
     pub statement: &'static str,
     pub kind: Kind,
     pub route: Route,
+    pub has_passes: bool,
     pub size: unsafe fn(&Arguments) -> Size,
 }
 
@@ -49,7 +51,8 @@ struct StackWords([MaybeUninit<usize>; 16]);
 #[repr(C)]
 pub struct Arguments {
     registers: [usize; 6],
-    padding: MaybeUninit<usize>,
+    /// Set if the entry point has passes.
+    request: MaybeUninit<Request>,
     caller: usize,
     stack: StackWords,
 }
@@ -114,16 +117,16 @@ pub unsafe extern "C" fn measure(arguments: &Arguments, entry: &'static Entry) -
     let end = ticks();
     // SAFETY: likewise. The size is read now, since a result may have been allocated.
     let size = unsafe { (entry.size)(arguments) };
-    let image = |place| arguments.at(place) as i32;
-    let (flow, partner) = match entry.route {
-        Route::Nowhere => (None, None),
-        Route::From(place) => (Some((session.initial_image(image(place)), session.image)), Some(image(place))),
-        Route::To(place) => (Some((session.image, session.initial_image(image(place)))), Some(image(place))),
-        Route::Between(from, to) => {
-            (Some((session.initial_image(image(from)), session.initial_image(image(to)))), None)
-        }
+    let image = |place| session.initial_image(arguments.at(place) as i32);
+    let flow = match entry.route {
+        Route::Nowhere => None,
+        Route::From(place) => Some((image(place), session.image)),
+        Route::To(place) => Some((session.image, image(place))),
+        Route::Between(from, to) => Some((image(from), image(to))),
     };
-    session.record(&Call { entry, caller, start, end, size, flow, partner });
+    // SAFETY: such a trampoline has set it.
+    let request = entry.has_passes.then(|| unsafe { arguments.request.assume_init() });
+    session.record(&Call { entry, caller, start, end, size, flow, request });
     IS_INSIDE.set(false);
     result
 }

@@ -1,17 +1,33 @@
 //! The entry points that are measured. Arguments are named by their places in `caf_gfortran.h` and `icaf.h`.
 
 use std::arch::naked_asm;
-use std::mem::offset_of;
 use std::sync::atomic::AtomicUsize;
 
 use crate::call::{self, Arguments, Entry, Kind, Route};
-use crate::passes::Pass;
+use crate::passes;
 use crate::sizes::{self, Size};
 
-/// Exports a function that hands its arguments to [`call::measure`]. If a register is named, it holds the image, and
-/// a call that has a [pass](crate::passes) goes straight to the runtime instead.
+/// Counts the call and goes on to the runtime, if the pass at place `ax` of a half has the key `r11d`.
+macro_rules! admit {
+    ($half:literal) => {
+        concat!(
+            "movzx eax, ax\n",
+            concat!("cmp [r10 + 8 * rax + 4 + ", $half, "], r11d\n"),
+            "jne 2f\n",
+            concat!("inc qword ptr [r10 + 8 * rax + ", $half, "]\n"),
+            "jmp qword ptr [rip + {entry}]\n",
+            "2:",
+        )
+    };
+}
+
+/// Exports a function that hands its arguments to [`call::measure`], unless the call has a [pass](crate::passes).
+///
+/// For passes, one register holds the image. The other is the stack pointer, or better a temporary that the compiler
+/// makes for each statement. They give the first place to look. A place that depended on the return address would be
+/// known so late that the count's store holds up the runtime's loads, which doubles the cost.
 macro_rules! entries {
-    ($($name:ident $(in $image:ident)?: $statement:literal, $kind:ident, $route:expr, $size:expr;)+) => {$(
+    ($($name:ident $(in $image:ident by $hint:ident)?: $statement:literal, $kind:ident, $route:expr, $size:expr;)+) => {$(
         const _: () = {
             #[allow(unused_unsafe, reason = "only some sizes lie behind pointers")]
             static ENTRY: Entry = Entry {
@@ -20,6 +36,7 @@ macro_rules! entries {
                 statement: $statement,
                 kind: Kind::$kind,
                 route: $route,
+                has_passes: !concat!($(stringify!($image))?).is_empty(),
                 // SAFETY: it is given the arguments of a call of this entry point.
                 size: |arguments| unsafe { ($size as unsafe fn(&Arguments) -> Size)(arguments) },
             };
@@ -28,21 +45,26 @@ macro_rules! entries {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name() {
                 naked_asm!(
+                    // Each function has a section of its own, so this aligns its start.
+                    ".p2align 6",
                     ".cfi_startproc",
                     $(
-                        "mov r10, qword ptr [rip + caf_profile_passes@GOTTPOFF]",
-                        "mov r10, qword ptr fs:[r10]",
-                        "mov r11, [rsp]",
-                        concat!("lea eax, [r11 + 2 * ", stringify!($image), "]"),
-                        "and eax, 0x1fffe",
-                        "cmp [r10 + 8 * rax + {caller}], r11",
-                        "jne 2f",
-                        "dec qword ptr [r10 + 8 * rax + {left}]",
-                        "js 2f",
-                        "jmp qword ptr [rip + {entry}]",
-                        "2:",
+                        "imul r11d, esp, {mix}",
+                        "add r11d, [rsp]",
+                        "lea r10, [rip + {passes}]",
+                        concat!("lea eax, [", stringify!($hint), " + ", stringify!($image), "]"),
+                        admit!("0"),
+                        "imul eax, r11d, {mix}",
+                        "shr eax, 16",
+                        concat!("lea eax, [rax + ", stringify!($image), "]"),
+                        admit!("{half}"),
+                        // The request, which becomes part of the arguments.
+                        "mov [rsp - 4], r11d",
+                        "mov [rsp - 6], ax",
+                        concat!("lea eax, [", stringify!($hint), " + ", stringify!($image), "]"),
+                        "mov [rsp - 8], ax",
                     )?
-                    "/* {caller} {left} */",
+                    "/* {passes} {half} {mix} */",
                     "sub rsp, 56",
                     ".cfi_adjust_cfa_offset 56",
                     "mov [rsp], rdi",
@@ -60,8 +82,9 @@ macro_rules! entries {
                     ".cfi_endproc",
                     entry = sym ENTRY,
                     measure = sym call::measure,
-                    caller = const offset_of!(Pass, caller),
-                    left = const offset_of!(Pass, left),
+                    passes = sym passes::PASSES,
+                    half = const size_of_val(&passes::PASSES) / 2,
+                    mix = const 0x61c8_8647,
                 )
             }
         };
@@ -88,11 +111,11 @@ entries! {
     _gfortran_caf_unlock: "UNLOCK", Transfer, Nowhere, NOTHING;
     _gfortran_caf_event_post: "EVENT POST", Transfer, Nowhere, NOTHING;
     _gfortran_caf_event_wait: "EVENT WAIT", Wait, Nowhere, NOTHING;
-    _gfortran_caf_event_query in rdx: "EVENT_QUERY", Transfer, To(2), NOTHING;
-    _gfortran_caf_atomic_define in rdx: "ATOMIC_DEFINE", Transfer, To(2), ATOM;
-    _gfortran_caf_atomic_ref in rdx: "ATOMIC_REF", Transfer, From(2), ATOM;
-    _gfortran_caf_atomic_cas in rdx: "ATOMIC_CAS", Transfer, To(2), ATOM;
-    _gfortran_caf_atomic_op in rcx: "atomic update", Transfer, To(3), ATOM;
+    _gfortran_caf_event_query in rdx by rsp: "EVENT_QUERY", Transfer, To(2), NOTHING;
+    _gfortran_caf_atomic_define in rdx by rsp: "ATOMIC_DEFINE", Transfer, To(2), ATOM;
+    _gfortran_caf_atomic_ref in rdx by rsp: "ATOMIC_REF", Transfer, From(2), ATOM;
+    _gfortran_caf_atomic_cas in rdx by rsp: "ATOMIC_CAS", Transfer, To(2), ATOM;
+    _gfortran_caf_atomic_op in rcx by rsp: "atomic update", Transfer, To(3), ATOM;
     _gfortran_caf_co_broadcast: "CO_BROADCAST", Wait, Nowhere, COLLECTED;
     _gfortran_caf_co_sum: "CO_SUM", Wait, Nowhere, COLLECTED;
     _gfortran_caf_co_min: "CO_MIN", Wait, Nowhere, COLLECTED;
@@ -103,19 +126,19 @@ entries! {
     _gfortran_caf_sync_team: "SYNC TEAM", Wait, Nowhere, NOTHING;
     _gfortran_caf_end_team: "END TEAM", SwitchTeam, Nowhere, NOTHING;
 
-    _gfortran_caf_get in rdx: "get", Transfer, From(2), sizes::section;
-    _gfortran_caf_send in rdx: "put", Transfer, To(2), sizes::section;
+    _gfortran_caf_get in rdx by rcx: "get", Transfer, From(2), sizes::section;
+    _gfortran_caf_send in rdx by rcx: "put", Transfer, To(2), sizes::section;
     _gfortran_caf_sendget: "copy", Transfer, Between(7, 2), sizes::section;
-    _gfortran_caf_get_by_ref in rsi: "get", Transfer, From(1), sizes::local::<2>;
-    _gfortran_caf_send_by_ref in rsi: "put", Transfer, To(1), sizes::put_by_reference;
+    _gfortran_caf_get_by_ref in rsi by rcx: "get", Transfer, From(1), sizes::local::<2>;
+    _gfortran_caf_send_by_ref in rsi by rcx: "put", Transfer, To(1), sizes::put_by_reference;
     _gfortran_caf_sendget_by_ref: "copy", Transfer, Between(4, 1), sizes::copy_by_reference;
-    _gfortran_caf_is_present in rsi: "ALLOCATED", Transfer, From(1), NOTHING;
+    _gfortran_caf_is_present in rsi by rsp: "ALLOCATED", Transfer, From(1), NOTHING;
 
-    _gfortran_caf_get_from_remote in rcx: "get", Transfer, From(3), sizes::accessed;
-    _gfortran_caf_send_to_remote in rcx: "put", Transfer, To(3), sizes::accessed;
+    _gfortran_caf_get_from_remote in rcx by r9: "get", Transfer, From(3), sizes::accessed;
+    _gfortran_caf_send_to_remote in rcx by rsp: "put", Transfer, To(3), sizes::accessed;
     // Only the accessors know how much this one moves.
     _gfortran_caf_transfer_between_remotes: "copy", Transfer, Between(10, 3), NOTHING;
-    _gfortran_caf_is_present_on_remote in rsi: "ALLOCATED", Transfer, From(1), NOTHING;
+    _gfortran_caf_is_present_on_remote in rsi by rsp: "ALLOCATED", Transfer, From(1), NOTHING;
 
     for_rtl_ICAF_INIT: "start", Start, Nowhere, NOTHING;
     for_rtl_ICAF_FINALIZE: "END PROGRAM", Wait, Nowhere, NOTHING;
@@ -137,8 +160,8 @@ entries! {
     for_rtl_ICAF_POST_EVENT: "EVENT POST", Transfer, Nowhere, NOTHING;
     for_rtl_ICAF_WAIT_EVENT: "EVENT WAIT", Wait, Nowhere, NOTHING;
     for_rtl_ICAF_QUERY_EVENT: "EVENT_QUERY", Transfer, Nowhere, NOTHING;
-    for_rtl_ICAF_ATOMIC in rsi: "atomic update", Transfer, To(1), ATOM;
-    for_rtl_ICAF_ATOMIC_CAS in rsi: "ATOMIC_CAS", Transfer, To(1), ATOM;
+    for_rtl_ICAF_ATOMIC in rsi by rsp: "atomic update", Transfer, To(1), ATOM;
+    for_rtl_ICAF_ATOMIC_CAS in rsi by rsp: "ATOMIC_CAS", Transfer, To(1), ATOM;
     for_rtl_ICAF_BROADCAST_DESCR: "CO_BROADCAST", Wait, Nowhere, |words| Size::Varying(words.at(1));
     for_rtl_ICAF_BROADCAST_OP_DESCR: "CO_REDUCE", Wait, Nowhere, sizes::c_reduction;
     for_rtl_ICAF_USER_DEFINED_COREDUCE: "CO_REDUCE", Wait, Nowhere, |words| Size::Varying(words.at(1) * words.at(2));

@@ -6,7 +6,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 use cafrun::profile::record::{Flow, Line, Record, Span, TRACED_CALLS};
 
 use crate::call::{Entry, Kind, ticks};
-use crate::passes::{self, Table};
+use crate::passes::{self, Request};
 use crate::sizes::Size;
 use crate::timeline::Timeline;
 
@@ -14,7 +14,7 @@ use crate::timeline::Timeline;
 const QUICK_TICKS: u64 = 300;
 /// A place earns one untimed call for this many that it has made, so rare calls are all timed.
 const CALLS_PER_ADMISSION: u64 = 16;
-const LONGEST_PASS: u64 = 4000;
+const LONGEST_PASS: u64 = 30_000;
 
 pub struct Call {
     pub entry: &'static Entry,
@@ -24,8 +24,7 @@ pub struct Call {
     pub size: Size,
     /// The images of the initial team that the data leaves and reaches.
     pub flow: Option<(u32, u32)>,
-    /// The one other image, as the program has named it.
-    pub partner: Option<i32>,
+    pub request: Option<Request>,
 }
 
 struct Site {
@@ -43,14 +42,13 @@ struct Terms {
     bytes: u64,
     ticks: u64,
     issued_at: u64,
-    calls: u32,
 }
 
-struct Ledger {
-    table: &'static Table,
-    /// By place.
-    terms: Map<Terms>,
-    is_leased: bool,
+struct Pass {
+    terms: Terms,
+    key: u32,
+    calls: u32,
+    thread: libc::pthread_t,
 }
 
 /// Keys are addresses and image numbers, which need no defence and must hash in a nanosecond.
@@ -82,7 +80,8 @@ pub struct Recorder {
     flows: Map<Flow>,
     timeline: Timeline,
     trace: Option<Vec<Span>>,
-    ledgers: Vec<Ledger>,
+    /// By place.
+    passes: Map<Pass>,
 }
 
 impl Recorder {
@@ -96,7 +95,7 @@ impl Recorder {
             flows: Map::default(),
             timeline: Timeline::new(),
             trace: is_traced.then(Vec::new),
-            ledgers: Vec::new(),
+            passes: Map::default(),
         }
     }
 
@@ -108,7 +107,7 @@ impl Recorder {
         });
         let start = call.start.saturating_sub(self.origin);
         let ticks = call.end.saturating_sub(call.start + self.clock_ticks);
-        let terms = Terms { site, flow, bytes: call.size.bytes(), ticks, issued_at: start, calls: 1 };
+        let terms = Terms { site, flow, bytes: call.size.bytes(), ticks, issued_at: start };
         self.count(&terms, 1);
         if let Some(trace) = self.trace.as_mut().filter(|trace| trace.len() < TRACED_CALLS) {
             trace.push(Span { line: site, start, length: ticks });
@@ -117,14 +116,25 @@ impl Recorder {
             self.settle_all();
         }
         let calls = (self.sites[site].calls / CALLS_PER_ADMISSION).min(LONGEST_PASS) as u32;
-        if let (Size::Fixed(_), Some(image), 1.., ..QUICK_TICKS) = (call.size, call.partner, calls, ticks)
-            && let Some(ledger) = passes::own_table(|| self.lease_table())
-        {
-            let place = passes::place(caller, image);
-            self.settle(ledger, place);
-            self.ledgers[ledger].table.issue(place, caller, calls);
-            self.ledgers[ledger].terms.insert(place.into(), Terms { calls, ..terms });
+        if let (Size::Fixed(_), Some(request), 1.., ..QUICK_TICKS) = (call.size, call.request, calls, ticks) {
+            // SAFETY: it has no conditions.
+            self.issue(request, Pass { terms, key: request.key, calls, thread: unsafe { libc::pthread_self() } });
         }
+    }
+
+    /// The pass takes the place of its forerunner, or else a free one, or else that of this thread's older pass.
+    fn issue(&mut self, request: Request, pass: Pass) {
+        let claim = |place: usize| match self.passes.get(&(place as u64)) {
+            Some(old) if old.thread != pass.thread => None,
+            Some(old) if old.key == pass.key => Some((0, place)),
+            old => Some((1 + old.map_or(0, |old| old.terms.issued_at), place)),
+        };
+        let Some((_, place)) = request.places().into_iter().filter_map(claim).min() else { return };
+        if let Some(old) = self.passes.remove(&(place as u64)) {
+            self.settle(place, &old);
+        }
+        passes::issue(place, pass.key, pass.calls);
+        self.passes.insert(place as u64, pass);
     }
 
     fn count(&mut self, terms: &Terms, calls: u64) {
@@ -141,31 +151,12 @@ impl Recorder {
         }
     }
 
-    fn settle(&mut self, ledger: usize, place: u16) {
-        if let Some(terms) = self.ledgers[ledger].terms.remove(&place.into()) {
-            let left = self.ledgers[ledger].table.revoke(place);
-            self.count(&terms, terms.calls.saturating_sub(left).into());
-        }
+    fn settle(&mut self, place: usize, pass: &Pass) {
+        self.count(&pass.terms, passes::revoke(place, pass.key, pass.calls));
     }
 
     fn settle_all(&mut self) {
-        for ledger in 0..self.ledgers.len() {
-            let places: Vec<_> = self.ledgers[ledger].terms.keys().map(|&place| place as u16).collect();
-            places.into_iter().for_each(|place| self.settle(ledger, place));
-        }
-    }
-
-    fn lease_table(&mut self) -> (usize, &'static Table) {
-        let number = self.ledgers.iter().position(|ledger| !ledger.is_leased).unwrap_or_else(|| {
-            self.ledgers.push(Ledger { table: Table::leak(), terms: Map::default(), is_leased: false });
-            self.ledgers.len() - 1
-        });
-        self.ledgers[number].is_leased = true;
-        (number, self.ledgers[number].table)
-    }
-
-    pub fn release_table(&mut self, number: usize) {
-        self.ledgers[number].is_leased = false;
+        std::mem::take(&mut self.passes).iter().for_each(|(&place, pass)| self.settle(place as usize, pass));
     }
 
     /// `elapsed` is the time since the start in nanoseconds, which gives the length of a tick.

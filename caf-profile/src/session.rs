@@ -99,10 +99,6 @@ impl Session {
         }
         self.recorder.lock().record(call);
     }
-
-    pub fn release_table(&self, number: usize) {
-        self.recorder.lock().release_table(number);
-    }
 }
 
 extern "C" fn report() {
@@ -112,7 +108,7 @@ extern "C" fn report() {
     // SAFETY: it is null or one of the static entries.
     if let Some(entry) = unsafe { session.waiting_in.load(Relaxed).as_ref() } {
         let (caller, start) = (session.waiting_at.load(Relaxed), session.waiting_since.load(Relaxed));
-        recorder.record(&Call { entry, caller, start, end: ticks(), size: Size::Fixed(0), flow: None, partner: None });
+        recorder.record(&Call { entry, caller, start, end: ticks(), size: Size::Fixed(0), flow: None, request: None });
     }
     let record = recorder.finish(session.began.elapsed().as_nanos() as u64);
     // The launcher says which records it lacks.

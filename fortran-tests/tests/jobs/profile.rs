@@ -62,6 +62,19 @@ fn planted_faults_are_named_with_exact_counts() {
 }
 
 #[test]
+fn the_calls_of_threads_are_all_counted_for_their_images() {
+    for compiler in compilers() {
+        let program = compiler.build("fortran-tests/jobs/profiled_threads.f90", &["-g", "-O0", "-fopenmp"]);
+        let outcome = run(&mut launch(&program, Layout::OneHost, &["--profile"]));
+        let page = fs::read_to_string(program.folder.path().join("caf-profile.html")).unwrap();
+        outcome.expect_status(0).expect(page.matches(r#""600000","2400000""#).count() == 4, "four exact lines");
+        for flow in ["[2,1,800000,3200000]", "[3,1,200000,800000]", "[4,1,200000,800000]", "[1,2,1200000,4800000]"] {
+            outcome.expect(page.contains(flow), flow);
+        }
+    }
+}
+
+#[test]
 fn a_profile_survives_error_termination() {
     let program = build(&system_compiler());
     for layout in [Layout::OneHost, Layout::Mixed] {
