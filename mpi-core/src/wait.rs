@@ -81,6 +81,10 @@ pub fn spin_owning<T>(spins: &mut u32, line: &T, is_done: impl Fn() -> bool) -> 
 pub struct Pace {
     oversubscribed: bool,
     has_spare_cores: bool,
+    /// How many of the job's other processes share a core with this one.
+    rivals: u64,
+    /// The processor time that this process had used at its last loss.
+    worked: AtomicU64,
     /// How long a yield may take because the job's other processes on the core each have a short turn.
     round_of_turns: u64,
     /// For [`spin_for`].
@@ -103,10 +107,12 @@ impl Pace {
         let oversubscribed = processes > cpus;
         let first_spins = if oversubscribed || placement.host_count() > 1 { 0 } else { FIRST_SPINS };
         let round_of_turns = (processes / cpus) as u64 * SHORT_TURN_NANOS;
-        let (no_yield_before, losses, quick_yields) = Default::default();
+        let (worked, no_yield_before, losses, quick_yields) = Default::default();
         Self {
             oversubscribed,
             has_spare_cores: processes < cpus,
+            rivals: ((processes - 1) / cpus) as u64,
+            worked,
             round_of_turns,
             first_spins,
             no_yield_before,
@@ -129,6 +135,11 @@ impl Pace {
 
     #[cold]
     fn note_loss(&self, lost: u64) {
+        // If the rivals work about as much between waits as this process does, they took the time.
+        let worked = read_clock(libc::CLOCK_PROCESS_CPUTIME_ID);
+        if 2 * self.rivals * worked.saturating_sub(self.worked.swap(worked, Relaxed)) > lost {
+            return;
+        }
         let losses = self.losses.load(Relaxed);
         self.losses.store((losses + 1).min(PENALTIES.len() as u32 - 1), Relaxed);
         self.no_yield_before.store(now() + (PENALTIES[losses as usize] * lost).min(LONGEST_PENALTY_NANOS), Relaxed);
