@@ -4,11 +4,13 @@
 /// an `unsafe` block under the ABI, and a function of its own, so a quick one builds no frame for the sake of a slow one.
 ///
 /// The first six arguments end with a semicolon. On x86-64 the others come on the stack, laid out as a structure that is
-/// passed by value. Declaring them so leaves them there, where the compiler would otherwise load and save them all.
+/// passed by value. Declaring them so leaves them there, where the compiler would otherwise load and save them all. All
+/// tiers take the same arguments, so going on to the next is a jump.
 macro_rules! tiered {
     ($(#[$attribute:meta])* fn $name:ident($($first:ident: $First:ty),*; $($rest:ident: $Rest:ty),* $(,)?) $($tiers:tt)+) => {
         const _: () = {
             #[repr(C)]
+            #[derive(Clone, Copy)]
             struct Rest<'a> {
                 $($rest: $crate::gfortran::tiers::Slot<$Rest>,)*
                 lifetime: std::marker::PhantomData<&'a ()>,
@@ -16,17 +18,11 @@ macro_rules! tiered {
             // A smaller one would be passed in registers, if any were left.
             assert!(size_of::<Rest>() > 16);
 
-            #[inline(always)]
-            unsafe fn first($($first: $First,)* rest: &Rest) {
-                tiered!(@body rest ($($first: $First),*) ($($rest),*) $($tiers)+)
-            }
-
             $(#[$attribute])*
             #[cfg(target_arch = "x86_64")]
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name($($first: $First,)* rest: Rest) {
-                // SAFETY: the ABI.
-                unsafe { first($($first,)* &rest) }
+                tiered!(@body rest ($($first: $First),*) ($($rest),*) $($tiers)+)
             }
 
             $(#[$attribute])*
@@ -34,8 +30,7 @@ macro_rules! tiered {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name<'a>($($first: $First,)* $($rest: $Rest),*) {
                 let rest = Rest { $($rest: $crate::gfortran::tiers::Slot($rest),)* lifetime: std::marker::PhantomData };
-                // SAFETY: the ABI.
-                unsafe { first($($first,)* &rest) }
+                tiered!(@body rest ($($first: $First),*) ($($rest),*) $($tiers)+)
             }
         };
     };
@@ -47,12 +42,12 @@ macro_rules! tiered {
     }};
     (@body $all:ident ($($first:ident: $First:ty),*) $rest:tt $tier:block else $($later:tt)+) => {{
         #[inline(never)]
-        unsafe fn next($($first: $First,)* $all: &Rest) {
+        unsafe extern "C" fn next($($first: $First,)* $all: Rest) {
             tiered!(@body $all ($($first: $First),*) $rest $($later)+)
         }
         // Taking its address keeps the compiler from passing the structure's fields one by one.
         #[used]
-        static NEXT: unsafe fn($($First,)* &Rest) = next;
+        static NEXT: unsafe extern "C" fn($($First,)* Rest) = next;
         if $crate::gfortran::tiers::attempt(#[inline(always)] || tiered!(@body $all () $rest $tier)).is_none() {
             // SAFETY: the ABI.
             unsafe { next($($first,)* $all) }
@@ -63,6 +58,7 @@ pub(super) use tiered;
 
 /// An argument's place on the stack.
 #[repr(C, align(8))]
+#[derive(Clone, Copy)]
 pub struct Slot<T>(pub T);
 
 /// Lets a tier use `?`.
