@@ -135,7 +135,7 @@ impl Coarray {
     }
 
     /// The rank and address of the part on `image` of the current team, if loads and stores reach it.
-    #[inline]
+    #[inline(always)]
     pub fn mapped_part(&self, image: Image) -> Option<(Rank, usize)> {
         let rank = team::current_member(image)?;
         Some((rank, self.window.mapped_base(rank)?))

@@ -36,10 +36,22 @@ fn plain_word(locks: &Coarray, place: Place) -> Option<&AtomicU32> {
     }
 }
 
+/// Tells whether one instruction was enough to take the lock.
+#[inline(always)]
+pub fn lock_plainly(locks: &Coarray, place: Place) -> bool {
+    plain_word(locks, place).is_some_and(|word| locks.world.lock_plainly(word))
+}
+
+/// Tells whether one instruction was enough to free the lock.
+#[inline(always)]
+pub fn unlock_plainly(locks: &Coarray, place: Place) -> bool {
+    plain_word(locks, place).is_some_and(|word| locks.world.unlock_plainly(word))
+}
+
 /// With `acquired`, it does not wait for the lock.
 #[inline(always)]
 pub fn lock(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -> Result<()> {
-    if !plain_word(locks, place).is_some_and(|word| locks.world.lock_plainly(word)) {
+    if !lock_plainly(locks, place) {
         return lock_in_general(locks, place, acquired);
     }
     acquired.into_iter().for_each(|acquired| *acquired = true);
@@ -70,8 +82,7 @@ fn lock_in_general(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -
 
 #[inline(always)]
 pub fn unlock(locks: &Coarray, place: Place) -> Result<()> {
-    let is_done = plain_word(locks, place).is_some_and(|word| locks.world.unlock_plainly(word));
-    if is_done { Ok(()) } else { unlock_in_general(locks, place) }
+    if unlock_plainly(locks, place) { Ok(()) } else { unlock_in_general(locks, place) }
 }
 
 #[cold]

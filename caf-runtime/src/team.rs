@@ -41,6 +41,8 @@ pub struct Team {
 }
 
 static CURRENT: AtomicPtr<Team> = AtomicPtr::new(ptr::null_mut());
+/// The size of the current team if that is the initial one, in which an image's rank needs no looking up, or else 0.
+static INITIAL_IMAGES: AtomicU32 = AtomicU32::new(0);
 static ALL: RwLock<Vec<&'static Team>> = RwLock::new(Vec::new());
 
 #[inline]
@@ -50,8 +52,12 @@ pub fn current() -> &'static Team {
 }
 
 /// For fast paths that hold a coarray, which shows that the runtime has started.
-#[inline]
+#[inline(always)]
 pub fn current_member(image: Image) -> Option<Rank> {
+    let index = (image.0 as u32).wrapping_sub(1);
+    if index < INITIAL_IMAGES.load(Relaxed) {
+        return Some(Rank(index));
+    }
     // SAFETY: as in `current`.
     member(unsafe { CURRENT.load(Acquire).as_ref() }?.members, image)
 }
@@ -108,6 +114,7 @@ impl Team {
     }
 
     fn make_current(&'static self) -> &'static Self {
+        INITIAL_IMAGES.store(if self.parent.is_none() { self.members.len() as u32 } else { 0 }, Relaxed);
         CURRENT.store(ptr::from_ref(self).cast_mut(), Release);
         self
     }

@@ -3,7 +3,7 @@
 /// Exports a function that tries each of its tiers in turn, until one gives `Some` or the last is reached. Each tier is
 /// an `unsafe` block under the ABI, and a function of its own, so a quick one builds no frame for the sake of a slow one.
 ///
-/// The first six arguments end with a semicolon. On x86-64 the others come on the stack, laid out as a structure that is
+/// Of many arguments, the first six end with a semicolon. On x86-64 the others come on the stack, laid out as a structure that is
 /// passed by value. Declaring them so leaves them there, where the compiler would otherwise load and save them all. All
 /// tiers take the same arguments, so going on to the next is a jump.
 macro_rules! tiered {
@@ -33,6 +33,19 @@ macro_rules! tiered {
                 tiered!(@body rest ($($first: $First),*) ($($rest),*) $($tiers)+)
             }
         };
+    };
+    ($(#[$attribute:meta])* fn $name:ident($($each:ident: $Each:ty),* $(,)?) $tier:block else $last:block) => {
+        $(#[$attribute])*
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($each: $Each),*) {
+            #[inline(never)]
+            unsafe extern "C" fn next($($each: $Each),*) {
+                // SAFETY: the ABI.
+                unsafe { $last }
+            }
+            // SAFETY: the ABI.
+            unsafe { $crate::gfortran::tiers::attempt(#[inline(always)] || $tier).unwrap_or_else(|| next($($each),*)) }
+        }
     };
     (@body $all:ident $first:tt ($($rest:ident),*) $last:block) => {{
         #[allow(unused_variables, reason = "a tier looks only at what its case needs")]

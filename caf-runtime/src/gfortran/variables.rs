@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_int};
 
 use mpi_core::{Rank, Update};
 
-use super::token::Token;
+use super::tiers::{require, tiered};
+use super::token::{Registered, Token};
 use crate::coarray::Coarray;
 use crate::error::{Error, Result};
 use crate::lock::{self, Place};
@@ -19,49 +20,53 @@ unsafe fn target<'a>(token: Token, image: c_int) -> Result<(&'a Coarray, Rank)> 
     Ok((coarray, if image == 0 { coarray.world.rank() } else { team::current().rank_of(Image(image))? }))
 }
 
+/// As [`target`], for a statement without STAT=. Errors are left to the next tier.
+#[inline(always)]
+unsafe fn quick_target<'a>(token: Token, image: c_int, stat: *mut c_int) -> Option<(&'a Registered, Rank)> {
+    // SAFETY: the caller passes on a token of the ABI.
+    let registered = unsafe { token.peek() }.filter(|_| stat.is_null())?;
+    Some((registered, if image == 0 { registered.coarray.world.rank() } else { team::current_member(Image(image))? }))
+}
+
+#[inline(always)]
+fn place_in(locks: &Registered, rank: Rank, index: usize) -> Place {
+    if locks.is_critical { Place::Critical } else { Place::Variable { rank, index } }
+}
+
 #[inline(always)]
 unsafe fn lock_place<'a>(token: Token, index: usize, image: c_int) -> Result<(&'a Coarray, Place)> {
     // SAFETY: the caller passes on a token of the ABI.
-    let (registered, target) = unsafe { (token.peek(), target(token, image)) };
-    let (locks, rank) = target.map_err(lock::not_stat_locked)?;
-    let is_critical = registered.is_some_and(|registered| registered.is_critical);
-    Ok((locks, if is_critical { Place::Critical } else { Place::Variable { rank, index } }))
+    let found = unsafe { token.get().and_then(|locks| Ok((locks, target(token, image)?.1))) };
+    found.map(|(locks, rank)| (&locks.coarray, place_in(locks, rank, index))).map_err(lock::not_stat_locked)
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_lock(
-    token: Token,
-    index: usize,
-    image: c_int,
-    acquired_lock: Option<&mut c_int>,
-    stat: *mut c_int,
-    errmsg: *mut c_char,
-    errmsg_len: usize,
-) {
-    // SAFETY: the ABI.
-    let (place, status) = unsafe { (lock_place(token, index, image), Status::new(stat, errmsg, errmsg_len)) };
-    let statement = if matches!(place, Ok((_, Place::Critical))) { "CRITICAL" } else { "LOCK" };
-    let mut acquired = false;
-    let outcome =
-        place.and_then(|(locks, place)| lock::lock(locks, place, acquired_lock.is_some().then_some(&mut acquired)));
-    if let Some(acquired_lock) = acquired_lock {
-        *acquired_lock = acquired.into();
+tiered! {
+    fn _gfortran_caf_lock(
+        token: Token, index: usize, image: c_int, acquired_lock: *mut c_int, stat: *mut c_int, errmsg: *mut c_char,
+        errmsg_len: usize,
+    ) {
+        let (locks, rank) = quick_target(token, image, stat)?;
+        require(acquired_lock.is_null() && lock::lock_plainly(&locks.coarray, place_in(locks, rank, index)))
+    } else {
+        let (place, mut acquired) = (lock_place(token, index, image), false);
+        let statement = if matches!(place, Ok((_, Place::Critical))) { "CRITICAL" } else { "LOCK" };
+        let answer = (!acquired_lock.is_null()).then_some(&mut acquired);
+        let outcome = place.and_then(|(locks, place)| lock::lock(locks, place, answer));
+        acquired_lock.as_mut().into_iter().for_each(|answer| *answer = acquired.into());
+        Status::new(stat, errmsg, errmsg_len).report(statement, outcome);
     }
-    status.report(statement, outcome);
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_unlock(
-    token: Token,
-    index: usize,
-    image: c_int,
-    stat: *mut c_int,
-    errmsg: *mut c_char,
-    errmsg_len: usize,
-) {
-    // SAFETY: the ABI.
-    let (place, status) = unsafe { (lock_place(token, index, image), Status::new(stat, errmsg, errmsg_len)) };
-    status.report("UNLOCK", place.and_then(|(locks, place)| lock::unlock(locks, place)));
+tiered! {
+    fn _gfortran_caf_unlock(
+        token: Token, index: usize, image: c_int, stat: *mut c_int, errmsg: *mut c_char, errmsg_len: usize,
+    ) {
+        let (locks, rank) = quick_target(token, image, stat)?;
+        require(lock::unlock_plainly(&locks.coarray, place_in(locks, rank, index)))
+    } else {
+        let outcome = lock_place(token, index, image).and_then(|(locks, place)| lock::unlock(locks, place));
+        Status::new(stat, errmsg, errmsg_len).report("UNLOCK", outcome);
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -171,20 +176,19 @@ unsafe extern "C" fn _gfortran_caf_atomic_cas(
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn _gfortran_caf_atomic_op(
-    operation: c_int,
-    token: Token,
-    offset: usize,
-    image: c_int,
-    value: *const u32,
-    old: *mut u32,
-    stat: *mut c_int,
-) {
-    // SAFETY: the ABI.
-    unsafe {
+const ADD: c_int = 1;
+
+tiered! {
+    fn _gfortran_caf_atomic_op(
+        operation: c_int, token: Token, offset: usize, image: c_int, value: *const u32, old: *mut u32, stat: *mut c_int,
+    ) {
+        let (atoms, rank) = quick_target(token, image, stat).filter(|_| operation == ADD)?;
+        let previous = Update::Add(*value).apply(atoms.coarray.plain_word(rank, offset)?);
+        old.as_mut().into_iter().for_each(|old| *old = previous);
+        Some(())
+    } else {
         let change = match operation {
-            1 => return update("ATOMIC_ADD", (token, offset, image), Ok(Update::Add(*value)), old, stat),
+            ADD => return update("ATOMIC_ADD", (token, offset, image), Ok(Update::Add(*value)), old, stat),
             2 => Ok(Update::And(*value)),
             3 => Ok(Update::Or(*value)),
             4 => Ok(Update::Xor(*value)),
