@@ -69,9 +69,11 @@ impl World {
     /// As for [`Self::update`], if the word is within the window.
     #[inline(always)]
     pub unsafe fn plain_word<'a>(&self, window: &'a Window, rank: Rank, offset: usize) -> Option<&'a AtomicU32> {
-        let is_plain = self.network.get().is_none() && !self.has_departures() && window.holds(offset, size_of::<u32>());
+        if self.network.get().is_some() || self.has_departures() || !window.holds(offset, size_of::<u32>()) {
+            return None;
+        }
         // SAFETY: the caller vouches for the word.
-        window.mapped_base(rank).filter(|_| is_plain).map(|base| unsafe { AtomicU32::from_ptr((base + offset) as _) })
+        window.mapped_base(rank).map(|base| unsafe { AtomicU32::from_ptr((base + offset) as _) })
     }
 
     /// Applies `update` to the word at `address` of `rank`, and returns its previous value.

@@ -2,6 +2,7 @@
 
 /// Exports a function that tries each of its tiers in turn, until one gives `Some` or the last is reached. Each tier is
 /// an `unsafe` block under the ABI, and a function of its own, so a quick one builds no frame for the sake of a slow one.
+/// A tier that needs a frame may follow `if { CONDITION }`, which is tested before that is built.
 ///
 /// Of many arguments, the first six end with a semicolon. On x86-64 the others come on the stack, laid out as a structure that is
 /// passed by value. Declaring them so leaves them there, where the compiler would otherwise load and save them all. All
@@ -50,22 +51,37 @@ macro_rules! tiered {
     (@body $all:ident $first:tt ($($rest:ident),*) $last:block) => {{
         #[allow(unused_variables, reason = "a tier looks only at what its case needs")]
         let ($($rest),*) = ($($all.$rest.0),*);
+        #[allow(unused_unsafe, reason = "a condition may need none")]
         // SAFETY: the ABI.
         unsafe { $last }
     }};
-    (@body $all:ident ($($first:ident: $First:ty),*) $rest:tt $tier:block else $($later:tt)+) => {{
-        #[inline(never)]
-        unsafe extern "C" fn next($($first: $First,)* $all: Rest) {
-            tiered!(@body $all ($($first: $First),*) $rest $($later)+)
-        }
-        // Taking its address keeps the compiler from passing the structure's fields one by one.
-        #[used]
-        static NEXT: unsafe extern "C" fn($($First,)* Rest) = next;
-        if $crate::gfortran::tiers::attempt(#[inline(always)] || tiered!(@body $all () $rest $tier)).is_none() {
-            // SAFETY: the ABI.
-            unsafe { next($($first,)* $all) }
-        }
+    (@body $all:ident $first:tt $rest:tt if $condition:block $tier:block else $($later:tt)+) => {{
+        tiered!(@function next $all $first { tiered!(@body $all $first $rest $($later)+) });
+        tiered!(@function chosen $all $first { tiered!(@try $all $first $rest $tier) });
+        if tiered!(@body $all () $rest $condition) { tiered!(@call chosen $all $first) } else { tiered!(@call next $all $first) }
     }};
+    (@body $all:ident $first:tt $rest:tt $tier:block else $($later:tt)+) => {{
+        tiered!(@function next $all $first { tiered!(@body $all $first $rest $($later)+) });
+        tiered!(@try $all $first $rest $tier)
+    }};
+    (@try $all:ident $first:tt $rest:tt $tier:block) => {
+        if $crate::gfortran::tiers::attempt(#[inline(always)] || tiered!(@body $all () $rest $tier)).is_none() {
+            tiered!(@call next $all $first)
+        }
+    };
+    (@function $name:ident $all:ident ($($first:ident: $First:ty),*) $body:block) => {
+        #[inline(never)]
+        unsafe extern "C" fn $name($($first: $First,)* $all: Rest) $body
+        // Taking its address keeps the compiler from passing the structure's fields one by one.
+        const _: () = {
+            #[used]
+            static ADDRESS: unsafe extern "C" fn($($First,)* Rest) = $name;
+        };
+    };
+    (@call $name:ident $all:ident ($($first:ident: $First:ty),*)) => {
+        // SAFETY: the ABI.
+        unsafe { $name($($first,)* $all) }
+    };
 }
 pub(super) use tiered;
 

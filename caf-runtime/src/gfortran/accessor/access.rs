@@ -96,14 +96,13 @@ impl<'a> Reference<'a> {
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
             require(Context::decode(self.token.value(), self.image).is_none() && !self.token.peek()?.is_derived)?;
-            self.find_scalar(bytes, false)
+            self.find_scalar(bytes)
         }
     }
 
-    /// The address of a scalar of `bytes`, if this process can read it there. A getter on an array of a derived type
-    /// needs a copy of the descriptor, which is only made if `may_copy`.
+    /// The address of a scalar of `bytes`, if this process can read it there.
     #[inline(always)]
-    pub unsafe fn find_scalar(&self, bytes: usize, may_copy: bool) -> Option<usize> {
+    pub unsafe fn find_scalar(&self, bytes: usize) -> Option<usize> {
         let mut address = 0usize;
         let slot = &raw mut address as usize;
         // SAFETY: the caller passes on the arguments of the ABI.
@@ -114,7 +113,6 @@ impl<'a> Reference<'a> {
                 let offset = self.offset_of_scalar(registered)?;
                 return coarray.holds(offset, bytes).then_some(base + offset);
             }
-            require(may_copy || self.descriptor.is_none())?;
             let call = self.call(coarray.world, base, true);
             require(self.is_whole(registered) && fault::is_installed() && call.accessor.is_trusted())?;
             require(!call.get(slot, std::ptr::null_mut()).ok()?)?;

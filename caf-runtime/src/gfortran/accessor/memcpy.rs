@@ -3,8 +3,8 @@
 
 use mpi_core::section::{move_bytes, move_few};
 
-/// Below this size, the C library's is as fast.
-const WORTHWHILE: usize = 256;
+/// Up to this size, the C library's is as fast. Beyond it, that turns to `rep movsb`, which is slow to start.
+const WORTHWHILE: usize = 2048;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __wrap_memcpy(to: *mut u8, from: *const u8, bytes: usize) -> *mut u8 {
@@ -18,7 +18,7 @@ unsafe extern "C" fn __wrap_memcpy(to: *mut u8, from: *const u8, bytes: usize) -
     unsafe {
         match bytes {
             _ if move_few(to as usize, from as usize, bytes) => to,
-            ..WORTHWHILE => libc::memmove(to.cast(), from.cast(), bytes).cast(),
+            ..=WORTHWHILE => libc::memmove(to.cast(), from.cast(), bytes).cast(),
             _ => long(to, from, bytes),
         }
     }

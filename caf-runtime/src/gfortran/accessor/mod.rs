@@ -55,27 +55,28 @@ tiered! {
         result: *mut usize; result_length: *mut usize, result_descriptor: Option<Descriptor>, may_reallocate: bool,
         index: c_int, context: usize, context_bytes: usize, stat: *mut c_int, team: Option<&'a TeamValue>,
         team_number: Option<&'a c_int>,
-    ) {
-        require(result_descriptor.is_none() && result_length.is_null() && length.is_none() && stat.is_null())?;
+    ) if { result_descriptor.is_none() && result_length.is_null() && length.is_none() && stat.is_null() } {
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length: None, image, selector, index, context, context_bytes };
-        result.write(reference.find_scalar(size, false)?);
+        result.write(reference.find_scalar(size)?);
         Some(())
     } else {
-        require(result_length.is_null() && stat.is_null())?;
+        require(stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
-        if let Some(to) = result_descriptor {
-            let (_, _, call) = reference.direct().filter(|(_, _, call)| may_reallocate && !call.guarded)?;
-            return call.get(to.address(), &mut 0).ok().map(|_| result.write(to.header().data));
+        match (result_descriptor, result_length.as_ref()) {
+            (Some(to), characters) => {
+                let (_, _, call) = reference.direct().filter(|(_, _, call)| may_reallocate && !call.guarded)?;
+                call.get(to.address(), &mut characters.copied().unwrap_or(0)).ok()?;
+                result.write(to.header().data);
+            }
+            (None, Some(characters)) => {
+                require(length == Some(characters))?;
+                result.write(reference.find_element(size * characters)?);
+            }
+            (None, None) => reference.get_distant_scalar(*result, size)?,
         }
-        reference.find_scalar(size, true).map(|address| result.write(address)).or_else(|| reference.get_distant_scalar(*result, size))
-    } else {
-        require(result_descriptor.is_none() && stat.is_null())?;
-        let (selector, bytes) = (Selector(team, team_number), size * *result_length.as_ref()?);
-        let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
-        require(length == result_length.as_ref())?;
-        reference.find_element(bytes).map(|address| result.write(address))
+        Some(())
     } else {
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length, image, selector, index, context, context_bytes };
@@ -128,8 +129,8 @@ tiered! {
         value: usize; value_length: Option<&'a usize>, value_descriptor: Option<Descriptor>, index: c_int,
         context: usize, context_bytes: usize, stat: *mut c_int, team: Option<&'a TeamValue>,
         team_number: Option<&'a c_int>,
-    ) {
-        require(!token.peek()?.is_derived && value_length.is_none() && length.is_none() && stat.is_null())?;
+    ) if { token.peek().is_some_and(|it| !it.is_derived) && value_length.is_none() && length.is_none() } {
+        require(stat.is_null())?;
         let selector = Selector(team, team_number);
         let reference = Reference { token, descriptor, length: None, image, selector, index, context, context_bytes };
         let (registered, rank, call) = reference.direct()?;
