@@ -28,6 +28,18 @@ pub fn unrolled(count: usize, mut step: impl FnMut(usize)) {
     (done..count).for_each(step);
 }
 
+/// Asks to own the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch_to_write<T>(address: *const T) {
+    // SAFETY: a prefetch has no effect on the program, and CPUs that lack this one skip it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Copies 8 bytes from each of two addresses to 16 at `to`, with one store.
 ///
 /// # Safety

@@ -65,13 +65,7 @@ pub fn spin_for<T>(spins: &mut u32, mut poll: impl FnMut() -> Option<T>) -> Opti
 #[inline(always)]
 pub fn spin_owning<T>(spins: &mut u32, line: &T, is_done: impl Fn() -> bool) -> bool {
     let poll = || {
-        // SAFETY: a prefetch has no effect on the program, and CPUs that lack this one skip it.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, preserves_flags));
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = line;
+        crate::simd::prefetch_to_write(line);
         is_done().then_some(())
     };
     spin_for(spins, poll).is_some()

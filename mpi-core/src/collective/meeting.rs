@@ -69,6 +69,9 @@ impl Communicator {
         if !board.fills_within(self.position(), round, self.world().pace.first_spins) {
             return self.await_members(board, *round, false);
         }
+        if data.is_some() {
+            board.reclaim_payload(self.position(), round);
+        }
         self.wake_members();
         Ok(())
     }

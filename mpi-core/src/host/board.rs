@@ -15,6 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crate::atomic::{AtomicU32, AtomicU64};
+use crate::simd::prefetch_to_write;
 use crate::wait::{spin_for, spin_owning};
 
 const FAN_IN: usize = if cfg!(all(loom, test)) { 2 } else { 8 };
@@ -139,10 +140,24 @@ impl Board {
         &self.seats[round.number as usize % 2][index * self.spread]
     }
 
+    #[inline(always)]
+    fn is_inline(&self, round: &Round) -> bool {
+        round.bytes <= self.spread * size_of::<Seat>() - size_of::<AtomicU64>()
+    }
+
+    /// Once all have arrived, nobody reads the other set of payloads, so `member` takes its own back for the next round.
+    #[inline(always)]
+    pub fn reclaim_payload(&self, member: usize, round: &Round) {
+        if !self.is_inline(round) {
+            let next = self.payloads[1 - round.number as usize % 2][member].0.get().cast::<u8>();
+            (0..round.bytes).step_by(64).for_each(|at| prefetch_to_write(next.wrapping_add(at)));
+        }
+    }
+
     /// The payload in a seat. It may be read once the seat is stamped.
     #[inline]
     pub fn payload(&self, index: usize, round: &Round) -> *mut u8 {
-        if round.bytes <= self.spread * size_of::<Seat>() - size_of::<AtomicU64>() {
+        if self.is_inline(round) {
             self.seat(index, round).inline.get().cast()
         } else {
             self.payloads[round.number as usize % 2][index].0.get().cast()
