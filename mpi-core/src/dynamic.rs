@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::io;
+use std::ptr::NonNull;
 
 pub struct Library {
     handle: *mut c_void,
@@ -35,7 +36,8 @@ impl Library {
     }
 }
 
-pub fn is_loaded(symbol: &CStr) -> bool {
+/// A symbol of anything that is loaded.
+pub fn find(symbol: &CStr) -> Option<NonNull<c_void>> {
     // SAFETY: it only looks up a name.
-    !unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) }.is_null()
+    NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) })
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use fortran_tests::{Compiler, Program, cafrun, compilers, run};
+use fortran_tests::{Compiler, Layout, Program, cafrun, compilers, run};
 
 /// It reaches heap, static and stack memory of other images.
 const POINTERS: &str = "fortran-tests/programs/component/pointer.f90";
@@ -25,6 +25,16 @@ fn a_job_runs_under_valgrind() {
 fn a_job_runs_with_the_address_sanitizer() {
     for compiler in extremes() {
         run(compiler.build(POINTERS, &["-fsanitize=address"]).on(3).env("ASAN_OPTIONS", "detect_leaks=0")).expect_ok();
+    }
+}
+
+#[test]
+fn a_leak_checker_finds_nothing_of_the_runtime() {
+    for compiler in extremes() {
+        let program = compiler.build("fortran-tests/jobs/ring.f90", &["-fsanitize=address"]);
+        for layout in [Layout::OneHost, Layout::Mixed] {
+            run(&mut layout.command(&program, 3)).expect_status(0);
+        }
     }
 }
 

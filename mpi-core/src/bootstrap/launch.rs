@@ -96,7 +96,7 @@ impl Launch {
 }
 
 fn is_followed_by_mpi(prefix: &str) -> bool {
-    prefix != MPI && [c"MPI_Init", c"mpi_init_"].into_iter().any(dynamic::is_loaded)
+    prefix != MPI && [c"MPI_Init", c"mpi_init_"].into_iter().any(|name| dynamic::find(name).is_some())
 }
 
 /// Tasks that have no way to meet would each run as a whole job.

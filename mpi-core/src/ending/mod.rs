@@ -217,7 +217,7 @@ impl World {
             } else if world.control.is_none() && std::process::id() == world.pid && !HAS_LEFT.load(Relaxed) {
                 world.begin_abort(status);
             }
-            world.region.hide_from_leak_search();
+            world.region.guide_leak_search();
         }
         // SAFETY: the handler and its argument live as long as the process.
         unsafe { on_exit(handler, std::ptr::from_ref(self).cast()) };

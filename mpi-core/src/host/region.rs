@@ -2,8 +2,10 @@
 //!
 //! A pointer into it means the same in all processes of the host, so they follow each other's pointers with loads.
 
+use std::ffi::c_void;
 use std::io;
 use std::os::fd::BorrowedFd;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +13,7 @@ use rustix::mm::{Advice, MapFlags, ProtFlags};
 use rustix::process::{Resource, getrlimit};
 
 use super::Host;
-use crate::{Communicator, heap};
+use crate::{Communicator, dynamic, heap};
 
 const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_SLICE: usize = 16 << 20;
@@ -42,11 +44,18 @@ impl Region {
         address.wrapping_sub(self.start.load(Relaxed) + slot * slice) < slice
     }
 
-    /// At exit, valgrind's leak search reads all writable memory, which would give every hole of the region a page.
-    pub fn hide_from_leak_search(&self) {
+    /// Has a leak search at exit read just the part of the region that this process has used. LeakSanitizer's would read
+    /// none, and so miss the pointers in windows. valgrind's would read all, and so give every hole a page.
+    pub fn guide_leak_search(&self) {
+        let start = self.start.load(Relaxed);
+        let used = || heap::used_range().unwrap_or(start..start);
+        if let Some(function) = dynamic::find(c"__lsan_register_root_region") {
+            // SAFETY: it has this type in `sanitizer/lsan_interface.h`.
+            let register = unsafe { std::mem::transmute::<NonNull<c_void>, extern "C" fn(usize, usize)>(function) };
+            register(used().start, used().len());
+        }
         if is_under_memcheck() {
-            let start = self.start.load(Relaxed);
-            let (end, used) = (start + self.bytes.load(Relaxed), heap::used_range().unwrap_or(start..start));
+            let (end, used) = (start + self.bytes.load(Relaxed), used());
             for unused in [start..used.start, used.end.next_multiple_of(HUGE_PAGE)..end] {
                 // SAFETY: the process is ending, and uses nothing but its own blocks.
                 unsafe { libc::mprotect(unused.start as *mut _, unused.len(), libc::PROT_NONE) };

@@ -19,6 +19,8 @@ pub struct Libfabric {
     dupinfo: unsafe extern "C" fn(*const Info) -> *mut Info,
     pub fabric: unsafe extern "C" fn(*mut FabricAttr, *mut *mut Fabric, Pointer) -> c_int,
     strerror: unsafe extern "C" fn(c_int) -> *const c_char,
+    /// The hints and the list that they gave. Providers may point into them, and a leak checker must find them.
+    kept: [*mut Info; 2],
 }
 
 /// Runs `work` with our defaults in the environment, and undoes what it does to the actions of signals. Some builds
@@ -55,6 +57,7 @@ impl Libfabric {
                 dupinfo: library.function(c"fi_dupinfo", Some(c"FABRIC_1.3"))?,
                 fabric: library.function(c"fi_fabric", Some(c"FABRIC_1.1"))?,
                 strerror: library.function(c"fi_strerror", Some(c"FABRIC_1.0"))?,
+                kept: [null_mut(); 2],
             })
         }
     }
@@ -69,7 +72,7 @@ impl Libfabric {
     }
 
     /// The best provider, on the first of the `preferred` addresses that it has, or else on one that leads elsewhere.
-    pub fn choose(&self, preferred: &[IpAddr]) -> io::Result<&'static mut Info> {
+    pub fn choose(&mut self, preferred: &[IpAddr]) -> io::Result<&'static mut Info> {
         let mut list = null_mut();
         // SAFETY: `dupinfo` of null gives zeroed hints with all their parts. The list is never freed.
         unsafe {
@@ -88,6 +91,7 @@ impl Libfabric {
                 | ffi::FI_MR_PROV_KEY
                 | ffi::FI_MR_ENDPOINT;
             let code = (self.getinfo)(ffi::API_VERSION, null(), null(), 0, hints, &mut list);
+            self.kept = [hints, list];
             self.check("no provider reaches other hosts (see FI_PROVIDER and fi_info)", code)?;
             let all = std::iter::successors(list.as_mut(), |info| info.next.as_mut());
             let merit = |info: &&mut Info| {

@@ -118,7 +118,7 @@ impl Endpoint {
     }
 
     unsafe fn open_objects(preferred: &[IpAddr], peers: usize) -> io::Result<Self> {
-        let (library, forced) = (Libfabric::load()?, settings::FABRIC_TEST.get()?);
+        let (mut library, forced) = (Libfabric::load()?, settings::FABRIC_TEST.get()?);
         let is_forced = |need: &str| forced == need || forced == "all";
         let info = library.choose(preferred)?;
         let (mut fabric, mut domain, mut av, mut cq) = (null_mut(), null_mut(), null_mut(), null_mut());
