@@ -185,13 +185,7 @@ impl Recorder {
 
 /// The `file:line` of a call, or else its procedure's name, and that name.
 fn locate(caller: usize) -> (String, String) {
-    let mut found = None;
-    // It looks just before the address, and gives the innermost of inlined procedures first.
-    backtrace::resolve(caller as *mut _, |symbol| {
-        let procedure = symbol.name().map_or("?".into(), |name| name.to_string());
-        let file = symbol.filename().and_then(|path| path.file_name());
-        let place = file.zip(symbol.lineno()).map(|(file, line)| format!("{}:{line}", file.display()));
-        found.get_or_insert((place.unwrap_or_else(|| procedure.clone()), procedure));
-    });
-    found.unwrap_or_else(|| ("?".into(), "?".into()))
+    let Some(frame) = cafrun::source::resolve(caller).into_iter().next() else { return ("?".into(), "?".into()) };
+    let procedure = frame.procedure();
+    (frame.line.unwrap_or_else(|| procedure.clone()), procedure)
 }

@@ -22,6 +22,7 @@ pub mod profile;
 mod self_start;
 pub mod shell;
 mod site;
+pub mod source;
 mod supervisor;
 mod sys;
 

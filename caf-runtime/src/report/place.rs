@@ -4,6 +4,8 @@ use std::ffi::c_void;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
+use cafrun::source::{self, Frame};
+
 const DEPTH: usize = 64;
 /// The symbols of the runtime, where it is linked into the program, and of the compiler's accessors.
 const NOT_THE_PROGRAM: [&str; 8] =
@@ -52,28 +54,16 @@ fn is_in_system_library(address: usize) -> bool {
     }
 }
 
-/// A name as Fortran spells it: `__m_MOD_f` is `m::f`, and a contained `f.0` is `f`.
-fn procedure(symbol: &str) -> String {
-    let name = symbol.split('.').next().unwrap_or_default();
-    match name.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
-        Some((module, name)) => format!("{module}::{name}"),
-        None if name == "MAIN__" => "the main program".into(),
-        None => name.strip_suffix('_').unwrap_or(name).into(),
-    }
-}
-
 /// The program's frames, innermost first: `at FILE:LINE`, or `in PROCEDURE` without debug information.
 pub fn frames(trace: &[usize]) -> impl Iterator<Item = String> {
     trace.iter().filter(|&&address| !is_in_system_library(address)).flat_map(|&address| {
-        let (mut places, mut is_ours) = (Vec::new(), false);
-        backtrace::resolve(address as *mut c_void, |symbol| {
-            let name = symbol.name().map(|name| String::from_utf8_lossy(name.as_bytes()).into_owned());
-            let file = symbol.filename().and_then(|path| path.file_name()).map(|name| name.to_string_lossy());
-            is_ours |= name.as_ref().is_some_and(|name| NOT_THE_PROGRAM.iter().any(|start| name.starts_with(start)));
-            let line = file.zip(symbol.lineno()).map(|(file, line)| format!("at {file}:{line}"));
-            places.extend(line.or(name.map(|name| format!("in {}", procedure(&name)))));
-        });
-        if is_ours { Vec::new() } else { places }
+        let found = source::resolve(address);
+        let is_ours = found.iter().any(|frame| NOT_THE_PROGRAM.iter().any(|start| frame.symbol.starts_with(start)));
+        let describe = |frame: Frame| match frame.line {
+            Some(line) => format!("at {line}"),
+            None => format!("in {}", frame.procedure()),
+        };
+        found.into_iter().filter(move |_| !is_ours).map(describe)
     })
 }
 

@@ -111,8 +111,7 @@ impl Buffers<'_> {
             self.scratch.try_reserve(part.len().div_ceil(size_of::<u128>())).map_err(|_| Error::OutOfMemory)?;
             let (ours, theirs) = (self.data.add(part.start), self.scratch.as_mut_ptr().cast::<u8>());
             Self::get(leaders, from, note, part.clone(), theirs)?;
-            let (left, right) = if from < leaders.index { (theirs, ours) } else { (ours, theirs) };
-            (how.combine)(ours, left, right, part.len() / how.item);
+            how.absorb(ours, theirs, part.len(), from < leaders.index);
         }
         Ok(())
     }

@@ -149,10 +149,7 @@ impl<'a> Leaders<'a> {
     pub fn reduce(&mut self, data: &mut [u8], how: Reduction, taker: Option<usize>) -> Result<()> {
         let absorb = |ours: &mut [u8], theirs: &[u8], is_first: bool| {
             assert_eq!(ours.len(), theirs.len(), "the signatures agree");
-            let (out, count) = (ours.as_mut_ptr(), theirs.len().checked_div(how.item).unwrap_or(0));
-            let (left, right) =
-                if is_first { (theirs.as_ptr(), out.cast_const()) } else { (out.cast_const(), theirs.as_ptr()) };
-            (how.combine)(out, left, right, count);
+            how.absorb(ours.as_mut_ptr(), theirs.as_ptr(), theirs.len(), is_first);
         };
         let takes = |index: usize| taker.is_none_or(|taker| taker == index);
         match self.mate() {

@@ -28,6 +28,14 @@ pub struct Reduction<'a> {
     pub combine: &'a dyn Fn(*mut u8, *const u8, *const u8, usize),
 }
 
+impl Reduction<'_> {
+    /// Combines `bytes` at `theirs` into those at `ours`. `are_lower` if theirs come from lower positions.
+    fn absorb(&self, ours: *mut u8, theirs: *const u8, bytes: usize, are_lower: bool) {
+        let (left, right) = if are_lower { (theirs, ours.cast_const()) } else { (ours.cast_const(), theirs) };
+        (self.combine)(ours, left, right, bytes.checked_div(self.item).unwrap_or(0));
+    }
+}
+
 impl Communicator {
     #[inline(always)]
     pub fn barrier(&self) -> Result<()> {
