@@ -49,7 +49,7 @@ macro_rules! entries {
                     ".p2align 6",
                     ".cfi_startproc",
                     $(
-                        "imul r11d, esp, {mix}",
+                        concat!("imul r11, ", stringify!($hint), ", {mix}"),
                         "add r11d, [rsp]",
                         "lea r10, [rip + {passes}]",
                         concat!("lea eax, [", stringify!($hint), " + ", stringify!($image), "]"),

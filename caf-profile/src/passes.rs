@@ -3,8 +3,8 @@
 //! A pass admits a number of calls from one place in the program, in one stack frame, to one image. The trampoline only
 //! counts them, and that later gives the exact number. No other thread has that frame, so the count needs no lock.
 //!
-//! A pass is a word. Its high half is a *key*, hashed from the return address and the stack pointer. Its low half counts
-//! up, and in the end carries into the key, so that one comparison finds a pass and shows that it is still good.
+//! A pass is a word. Its high half is a *key*, hashed from the return address and an address in the frame. Its low half
+//! counts up and in the end carries into the key, so one comparison finds a pass and shows that it is still good.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

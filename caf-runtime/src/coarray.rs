@@ -92,7 +92,7 @@ fn check_fits(bytes: usize) -> Result<()> {
 pub fn allocate_part(bytes: usize, align: usize, zeroed: bool, has_stat: bool) -> Result<(Memory, usize)> {
     let memory =
         check_fits(bytes).and_then(|()| Memory::allocate(bytes, align, zeroed).ok_or_else(|| no_memory(bytes)));
-    if has_stat && !team::current().communicator.all_agree(memory.is_ok())? && memory.is_ok() {
+    if has_stat && !team::current().communicator.all_agree(memory.is_ok(), bytes)? && memory.is_ok() {
         return Err(Error::new(stat::NO_MEMORY, format_args!("another image has no memory for {bytes} bytes")));
     }
     memory

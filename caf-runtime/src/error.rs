@@ -81,6 +81,9 @@ impl From<mpi_core::Error> for Error {
 pub fn statement_name(operation: Operation) -> &'static str {
     match operation {
         Operation::Barrier => "SYNC ALL",
+        Operation::Enter => "CHANGE TEAM",
+        Operation::Leave => "END TEAM",
+        Operation::Named => "SYNC TEAM",
         Operation::Divide => "FORM TEAM",
         Operation::Agree => "an ALLOCATE with STAT=",
         Operation::Publish => "ALLOCATE",
@@ -95,7 +98,7 @@ pub fn statement_name(operation: Operation) -> &'static str {
 
 fn describe(signature: Signature) -> String {
     let name = statement_name(signature.operation);
-    if matches!(signature.operation, Operation::Barrier | Operation::Divide | Operation::Agree | Operation::Retire) {
+    if signature.bytes == 0 && signature.datatype == 0 && signature.operation != Operation::Publish {
         return name.into();
     }
     let of_type =

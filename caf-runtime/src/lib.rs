@@ -19,6 +19,7 @@ pub mod operator;
 mod report;
 mod runtime;
 mod settings;
+mod signal;
 mod status;
 mod sync;
 mod team;

@@ -1,6 +1,7 @@
 //! LOCK, UNLOCK and CRITICAL (Fortran 2018, 11.1.6 and 11.6.10).
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use mpi_core::{Locked, Rank, Unlocked};
 
@@ -13,6 +14,13 @@ use crate::{atomic, event};
 pub enum Place {
     Variable { rank: Rank, index: usize },
     Critical,
+}
+
+static AWAITS_CRITICAL: AtomicBool = AtomicBool::new(false);
+
+/// The statement in which this image last had to wait for a lock.
+pub fn awaited() -> &'static str {
+    if AWAITS_CRITICAL.load(Relaxed) { "CRITICAL" } else { "LOCK" }
 }
 
 /// Keeps a wrong argument from reading as STAT_LOCKED.
@@ -61,6 +69,7 @@ pub fn lock(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -> Resul
 #[cold]
 fn lock_in_general(locks: &Coarray, place: Place, acquired: Option<&mut bool>) -> Result<()> {
     let (rank, address) = locate(locks, place)?;
+    AWAITS_CRITICAL.store(matches!(place, Place::Critical), Relaxed);
     // SAFETY: the word lies within a coarray of locks.
     let outcome = unsafe { locks.world.lock(rank, address, acquired.is_none())? };
     if let Some(acquired) = acquired {

@@ -1,5 +1,7 @@
 //! The SYNC statements (Fortran 2018, 11.6.3 to 11.6.6).
 
+use mpi_core::{Operation, Signature};
+
 use crate::error::{Error, Result};
 use crate::runtime::world;
 use crate::team::{self, Image, Team};
@@ -46,5 +48,5 @@ pub fn team(team: &'static Team) -> Result<()> {
     if !team.is_child_of(team::current()) {
         team.check_is_current_or_ancestor()?;
     }
-    Ok(team.communicator.barrier()?)
+    Ok(team.communicator.barrier_for(Signature::of(Operation::Named))?)
 }

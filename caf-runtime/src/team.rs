@@ -19,6 +19,14 @@ use crate::runtime::world;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image(pub i32);
 
+impl Image {
+    /// An index below 1 gives one that no team has.
+    #[inline(always)]
+    fn position(self) -> u32 {
+        self.0.cast_unsigned().wrapping_sub(1)
+    }
+}
+
 pub const INITIAL_NUMBER: i32 = -1;
 
 /// What one image asked of FORM TEAM: a team number and perhaps NEW_INDEX=. `None` stands for a failed image.
@@ -54,9 +62,8 @@ pub fn current() -> &'static Team {
 /// For fast paths that hold a coarray, which shows that the runtime has started.
 #[inline(always)]
 pub fn current_member(image: Image) -> Option<Rank> {
-    let index = (image.0 as u32).wrapping_sub(1);
-    if index < INITIAL_IMAGES.load(Relaxed) {
-        return Some(Rank(index));
+    if image.position() < INITIAL_IMAGES.load(Relaxed) {
+        return Some(Rank(image.position()));
     }
     // SAFETY: as in `current`.
     member(unsafe { CURRENT.load(Acquire).as_ref() }?.members, image)
@@ -85,7 +92,7 @@ pub fn by_serial(serial: usize) -> Option<&'static Team> {
 
 #[inline]
 fn member(members: &[Rank], image: Image) -> Option<Rank> {
-    members.get((image.0 as u32).wrapping_sub(1) as usize).copied()
+    members.get(image.position() as usize).copied()
 }
 
 #[inline]
@@ -196,7 +203,7 @@ fn divide(parent: &Team, groups: &BTreeMap<i32, Vec<Rank>>, number: i32) -> Resu
         return Ok(Some(communicator));
     }
     let communicator = parent.communicator.divide(&groups[&number]);
-    if !parent.communicator.all_agree(!matches!(communicator, Err(mpi_core::Error::Failed(_))))? {
+    if !parent.communicator.all_agree(!matches!(communicator, Err(mpi_core::Error::Failed(_))), 0)? {
         return Ok(None);
     }
     Ok(Some(parent.divisions.lock().entry(key).or_insert(Box::leak(Box::new(communicator?)))))
@@ -236,7 +243,7 @@ pub fn change(team: &'static Team, formation: u32) -> Result<()> {
         return Err(Error::invalid(format_args!("team {} was not formed by the current team", team.number)));
     }
     team.formation.store(formation, Relaxed);
-    Ok(team.make_current().communicator.barrier()?)
+    Ok(team.make_current().communicator.barrier_for(Signature::of(Operation::Enter))?)
 }
 
 /// END TEAM. Once no image can still use them, `release` deallocates the coarrays that the team left allocated.
@@ -244,7 +251,7 @@ pub fn change(team: &'static Team, formation: u32) -> Result<()> {
 pub fn end(release: impl FnOnce(&Team)) -> Result<()> {
     let team = current();
     team.parent.ok_or_else(|| Error::invalid("the initial team cannot end"))?.make_current();
-    let outcome = team.communicator.barrier();
+    let outcome = team.communicator.barrier_for(Signature::of(Operation::Leave));
     if !matches!(outcome, Err(mpi_core::Error::Stopped(_))) {
         release(team);
     }

@@ -25,10 +25,10 @@ pub fn error_stop(code: i32) -> ! {
 #[cold]
 pub fn fatal(statement: &str, cause: impl Display) -> ! {
     let world = world();
-    world.await_blame();
-    let place = place::frames(&place::trace()).next().map(|place| format!("\n  {place}")).unwrap_or_default();
-    print_line(&[format!("caf: image {}: {statement}: {cause}{place}", image_number(world.rank())).as_bytes()]);
-    world.abort(1)
+    world.abort_with(1, || {
+        let place = place::frames(&place::trace()).next().map(|place| format!("\n  {place}")).unwrap_or_default();
+        print_line(&[format!("caf: image {}: {statement}: {cause}{place}", image_number(world.rank())).as_bytes()]);
+    })
 }
 
 pub fn fail_to_start(error: &io::Error) -> ! {

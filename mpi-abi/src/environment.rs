@@ -56,9 +56,7 @@ pub fn abort(code: c_int, reason: &str) -> ! {
         std::process::exit(mpi_core::control::exit_status(code).into());
     }
     let world = mpi::world();
-    world.await_blame();
-    errors::print_line(&format!("MPI {}: {reason}", world.rank()));
-    world.abort(code)
+    world.abort_with(code, || errors::print_line(&format!("MPI {}: {reason}", world.rank())))
 }
 
 fn start(level: c_int) -> Result<()> {

@@ -57,7 +57,7 @@ pub use bootstrap::{Launch, host_name};
 pub use collective::{Operation, Reduction, Signature};
 pub use communicator::Communicator;
 pub use deadlock::{Awaited, Observer, threads::all as threads};
-pub use ending::State;
+pub use ending::{SECONDS_TO_REPORT, State};
 pub use error::{Error, Result};
 pub use lock::{Locked, Unlocked};
 pub use network::Traffic;

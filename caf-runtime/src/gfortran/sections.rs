@@ -77,8 +77,17 @@ impl Remote<'_> {
         }
     }
 
+    /// In a contained procedure, gfortran may give the strings of a host's coarray no length, but the right span.
     fn start(&self) -> Section {
-        Section::scalar(0, self.descriptor.header().element_bytes)
+        let mut descriptor = self.descriptor;
+        let is_array_of_strings = descriptor.rank() > 0 && descriptor.element(self.kind).class == Class::Character;
+        let header = descriptor.header_mut();
+        if is_array_of_strings && header.element_bytes == 0 {
+            // SAFETY: the token is one of the ABI.
+            let declared = unsafe { self.token.peek() }.map(|registered| registered.element_bytes);
+            header.element_bytes = declared.filter(|&bytes| bytes.cast_signed() == header.span).unwrap_or(0);
+        }
+        Section::scalar(0, header.element_bytes)
     }
 
     #[inline(always)]

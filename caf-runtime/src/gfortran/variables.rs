@@ -14,18 +14,29 @@ use crate::team::{self, Image};
 use crate::{atomic, event};
 
 #[inline(always)]
-unsafe fn target<'a>(token: Token, image: c_int) -> Result<(&'a Coarray, Rank)> {
-    // SAFETY: the caller passes on a token of the ABI.
-    let coarray = &unsafe { token.get() }?.coarray;
-    Ok((coarray, if image == 0 { coarray.world.rank() } else { team::current().rank_of(Image(image))? }))
+fn named_rank(coarray: &Coarray, image: c_int) -> Option<Rank> {
+    if image == 0 { Some(coarray.world.rank()) } else { team::current_member(Image(image)) }
 }
 
-/// As [`target`], for a statement without STAT=. Errors are left to the next tier.
+#[inline(always)]
+unsafe fn find<'a>(token: Token, image: c_int) -> Result<(&'a Registered, Rank)> {
+    // SAFETY: the caller passes on a token of the ABI.
+    let registered = unsafe { token.get() }?;
+    Ok((registered, named_rank(&registered.coarray, image).map_or_else(|| team::current().rank_of(Image(image)), Ok)?))
+}
+
+#[inline(always)]
+unsafe fn target<'a>(token: Token, image: c_int) -> Result<(&'a Coarray, Rank)> {
+    // SAFETY: the caller's promise.
+    unsafe { find(token, image) }.map(|(registered, rank)| (&registered.coarray, rank))
+}
+
+/// As [`find`], for a statement without STAT=. Errors are left to the next tier.
 #[inline(always)]
 unsafe fn quick_target<'a>(token: Token, image: c_int, stat: *mut c_int) -> Option<(&'a Registered, Rank)> {
     // SAFETY: the caller passes on a token of the ABI.
     let registered = unsafe { token.peek() }.filter(|_| stat.is_null())?;
-    Some((registered, if image == 0 { registered.coarray.world.rank() } else { team::current_member(Image(image))? }))
+    Some((registered, named_rank(&registered.coarray, image)?))
 }
 
 #[inline(always)]
@@ -36,7 +47,7 @@ fn place_in(locks: &Registered, rank: Rank, index: usize) -> Place {
 #[inline(always)]
 unsafe fn lock_place<'a>(token: Token, index: usize, image: c_int) -> Result<(&'a Coarray, Place)> {
     // SAFETY: the caller passes on a token of the ABI.
-    let found = unsafe { token.get().and_then(|locks| Ok((locks, target(token, image)?.1))) };
+    let found = unsafe { find(token, image) };
     found.map(|(locks, rank)| (&locks.coarray, place_in(locks, rank, index))).map_err(lock::not_stat_locked)
 }
 

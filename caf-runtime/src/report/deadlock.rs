@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use mpi_core::wire::{Reader, Writer};
-use mpi_core::{Awaited, Rank};
+use mpi_core::{Awaited, Rank, State};
 
 use super::place;
 use crate::error::{self, image_number};
 use crate::runtime::world;
-use crate::{team, termination};
+use crate::{lock, team, termination};
 
 /// As in `image 3` or `images 1-4, 7`.
 fn images(mut numbers: Vec<u32>) -> String {
@@ -43,8 +43,8 @@ pub fn describe(awaited: Awaited, trace: &[usize]) -> Vec<u8> {
         }
         Awaited::Partner(rank) => format!("SYNC IMAGES for image {}", image_number(rank)),
         Awaited::Signal => "EVENT WAIT for a post".into(),
-        Awaited::Lock(Some(rank)) => format!("LOCK for image {}, which holds it,", image_number(rank)),
-        Awaited::Lock(None) | Awaited::DistantLock(..) => "LOCK".into(),
+        Awaited::Lock(Some(rank)) => format!("{} for image {}, which holds it,", lock::awaited(), image_number(rank)),
+        Awaited::Lock(None) | Awaited::DistantLock(..) => lock::awaited().into(),
         Awaited::End => return Wait::default().encode(),
     };
     wait.encode()
@@ -77,19 +77,21 @@ impl Wait {
 
 pub fn report(descriptions: &[(Rank, Vec<u8>)]) {
     let (mut by_wait, mut present) = (BTreeMap::<Wait, Vec<u32>>::new(), HashSet::new());
-    for (rank, description) in descriptions {
+    let has_failed = |rank: Rank| world().state(rank) == State::Failed;
+    for (rank, description) in descriptions.iter().filter(|(rank, _)| !has_failed(*rank)) {
         let (wait, image) = (Wait::decode(description), image_number(*rank));
         present.extend((!wait.members.is_empty()).then_some((wait.team, image)));
         by_wait.entry(wait).or_default().push(image);
     }
     let mut groups: Vec<_> = by_wait.into_iter().collect();
     groups.sort_by_key(|(_, images)| images[0]);
+    let failed: Vec<_> = world().ranks().filter(|&rank| has_failed(rank)).map(image_number).collect();
     let line = |(wait, numbers): (Wait, _)| {
-        format!("\n  {}: {}", images(numbers), wait.sentence(|image| !present.contains(&(wait.team, image))))
+        let is_missing = |image| !present.contains(&(wait.team, image)) && failed.binary_search(&image).is_err();
+        format!("\n  {}: {}", images(numbers), wait.sentence(is_missing))
     };
-    termination::print_line(&[
-        b"caf: deadlock: no image can proceed",
-        groups.into_iter().map(line).collect::<String>().as_bytes(),
-    ]);
+    let lines: String = groups.into_iter().map(line).collect();
+    let last = if failed.is_empty() { String::new() } else { format!("\n  {}: failed", images(failed)) };
+    termination::print_line(&[b"caf: deadlock: no image can proceed", lines.as_bytes(), last.as_bytes()]);
     world().begin_abort(1);
 }

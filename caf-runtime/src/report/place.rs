@@ -56,15 +56,18 @@ fn is_in_system_library(address: usize) -> bool {
 
 /// The program's frames, innermost first: `at FILE:LINE`, or `in PROCEDURE` without debug information.
 pub fn frames(trace: &[usize]) -> impl Iterator<Item = String> {
-    trace.iter().filter(|&&address| !is_in_system_library(address)).flat_map(|&address| {
-        let found = source::resolve(address);
-        let is_ours = found.iter().any(|frame| NOT_THE_PROGRAM.iter().any(|start| frame.symbol.starts_with(start)));
-        let describe = |frame: Frame| match frame.line {
-            Some(line) => format!("at {line}"),
-            None => format!("in {}", frame.procedure()),
-        };
-        found.into_iter().filter(move |_| !is_ours).map(describe)
-    })
+    let found =
+        trace.iter().filter(|&&address| !is_in_system_library(address)).map(|&address| source::resolve(address));
+    let is_ours = |frame: &Frame| NOT_THE_PROGRAM.iter().any(|start| frame.symbol.starts_with(start));
+    // Beyond the main program is only the compiler's `main`.
+    let mut is_beyond = false;
+    found
+        .filter(move |frames| !frames.iter().any(is_ours))
+        .flatten()
+        .take_while(move |frame| !std::mem::replace(&mut is_beyond, frame.symbol.starts_with("MAIN__")))
+        .map(|frame| {
+            frame.line.as_ref().map_or_else(|| format!("in {}", frame.procedure()), |line| format!("at {line}"))
+        })
 }
 
 /// The innermost of [`frames`] after a space, or nothing.

@@ -18,6 +18,10 @@ contains
     complex, intent(in) :: a, b
     add = a + b
   end function
+  pure real(16) function add_wide(a, b)
+    real(16), intent(in) :: a, b
+    add_wide = a + b
+  end function
   pure logical function both(a, b)
     logical, intent(in) :: a, b
     both = a .and. b
@@ -42,6 +46,7 @@ program reduce
   implicit none
   integer :: i, many(20000)
   real(8) :: x(100)
+  real(16) :: wide
   complex :: z
   logical :: yes(2)
   character(4) :: word
@@ -54,6 +59,9 @@ program reduce
   x = me
   call co_reduce(x, last, result_image=1)
   call check(me /= 1 .or. all(nint(x) == n), 'reals by value')
+  wide = me
+  call co_reduce(wide, add_wide)
+  call check(nint(wide) == n*(n + 1)/2, 'a scalar whose loads must be aligned')
   z = cmplx(1, me)
   call co_reduce(z, add)
   call check(abs(z - cmplx(n, n*(n + 1)/2)) < 0.1, 'complex')

@@ -72,3 +72,8 @@ fn a_sum_whose_kind_is_in_doubt_is_right_or_names_the_setting_that_settles_it() 
         run(program.on(2).env("CAF_WIDE_REAL", "10")).expect_ok();
     }
 }
+
+#[test]
+fn a_crash_of_a_forked_child_does_not_silence_that_of_an_image() {
+    run(&mut build("crashing_child").on(3)).expect_status(134).expect_text("image 2: Aborted\n  at crashing_child.f90");
+}

@@ -14,7 +14,8 @@ use crate::{Awaited, Communicator, Error, Rank, Result, World};
 
 pub struct Meeting {
     board: Option<Board>,
-    members: usize,
+    /// No root is as high. Within a host, a round of a larger communicator keeps the root that it has there.
+    job_size: usize,
     rounds: AtomicU32,
     /// Once set, this member stays off the board, where it could overwrite what a slower one still reads.
     stopped: OnceLock<Rank>,
@@ -34,7 +35,14 @@ impl Meeting {
         listeners.retain(|&(_, mask)| mask != 0);
         let is_simple = world.placement.host_count() == 1 && board.as_ref().is_some_and(|board| !board.has_tree());
         let (rounds, stopped) = Default::default();
-        Self { board, members: slots.len(), rounds, stopped, is_simple: is_simple.into(), listeners: listeners.into() }
+        Self {
+            board,
+            job_size: world.size(),
+            rounds,
+            stopped,
+            is_simple: is_simple.into(),
+            listeners: listeners.into(),
+        }
     }
 
     #[inline]
@@ -47,7 +55,7 @@ impl Meeting {
     pub(super) fn next_round<'a>(&self, signature: Signature, bytes: usize, fold: Option<Fold<'a>>) -> Round<'a> {
         let number = self.rounds.load(Relaxed).wrapping_add(1);
         self.rounds.store(number, Relaxed);
-        Round { number, purpose: signature.purpose(self.members), bytes, fold }
+        Round { number, purpose: signature.purpose(self.job_size), bytes, fold }
     }
 }
 
@@ -123,7 +131,7 @@ impl Communicator {
 
     #[inline]
     fn awaited(&self, round: &Round) -> Awaited {
-        Awaited::Collective(self.identity, Signature::from_purpose(round.purpose, self.size()).operation)
+        Awaited::Collective(self.identity, Signature::from_purpose(round.purpose, self.meeting.job_size).operation)
     }
 
     #[inline]
@@ -150,7 +158,7 @@ impl Communicator {
                     (Some(purpose), _) if purpose == round.purpose => {}
                     (Some(purpose), _) => {
                         let [ours, theirs] =
-                            [round.purpose, purpose].map(|each| Signature::from_purpose(each, self.size()));
+                            [round.purpose, purpose].map(|each| Signature::from_purpose(each, self.meeting.job_size));
                         trouble = Some(Error::Mismatch { rank, ours, theirs });
                     }
                     (None, Err(Error::Stopped(_))) => {

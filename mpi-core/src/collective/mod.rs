@@ -98,10 +98,12 @@ impl Communicator {
         outcome
     }
 
-    /// Whether every member that has not failed says yes.
-    pub fn all_agree(&self, yes: bool) -> Result<bool> {
+    /// Whether every member that has not failed says yes, to a question about `bytes`.
+    pub fn all_agree(&self, yes: bool, bytes: usize) -> Result<bool> {
         let mut all = true;
-        match self.gather_all(Signature::of(Operation::Agree), [u64::from(yes)], |_, [vote]| all &= vote != 0) {
+        match self.gather_all(Signature { bytes, ..Signature::of(Operation::Agree) }, [u64::from(yes)], |_, [vote]| {
+            all &= vote != 0
+        }) {
             Ok(()) | Err(Error::Failed(_)) => Ok(all),
             Err(error) => Err(error),
         }

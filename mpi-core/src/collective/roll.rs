@@ -10,11 +10,13 @@ use parking_lot::Mutex;
 
 use super::Signature;
 use super::span::{Round, Visit};
+use crate::deadlock::{Declaration, PATIENCE_NANOS};
 use crate::message::{Kind, Letter};
 use crate::wire::{pack, pop, unpack};
-use crate::{Error, Rank, Result};
+use crate::{Awaited, Error, Rank, Result, wait};
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+/// The search for a deadlock gives a stuck thread time for a few of these.
+const LONGEST_PAUSE: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 struct Register {
@@ -103,7 +105,7 @@ impl Round<'_> {
         let (world, members) = (self.communicator.world(), self.communicator.members());
         let (mut arrived, mut outcome, mut departures) = (Vec::new(), Ok(()), 0);
         for (position, &rank) in members.iter().enumerate() {
-            let mut pause = Duration::from_micros(50);
+            let (mut pause, since, mut declaration) = (Duration::from_micros(50), wait::now(), None);
             loop {
                 if std::mem::replace(&mut departures, world.departure_count()) != departures {
                     let stopped = members.iter().filter(|&&rank| world.state(rank) == crate::State::Stopped);
@@ -118,6 +120,11 @@ impl Round<'_> {
                     Err(error) => return Err(error),
                 }
                 pause = LONGEST_PAUSE.min(2 * pause);
+                if declaration.is_none() && wait::now() - since > PATIENCE_NANOS {
+                    let awaited = Awaited::Collective(self.communicator.identity, self.signature.operation);
+                    declaration = world.detector.declare(awaited);
+                }
+                declaration.iter_mut().for_each(Declaration::renew);
             }
         }
         arrived.iter().for_each(|(position, words)| visit(*position, words));

@@ -17,10 +17,14 @@ pub enum Operation {
     Retire,
     Divide,
     Agree,
+    /// Barriers that meet only their own kind: as the members turn to a communicator, from it, or name it.
+    Enter,
+    Leave,
+    Named,
 }
 
 impl Operation {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 13] = [
         Self::Barrier,
         Self::Broadcast,
         Self::Sum,
@@ -31,6 +35,9 @@ impl Operation {
         Self::Retire,
         Self::Divide,
         Self::Agree,
+        Self::Enter,
+        Self::Leave,
+        Self::Named,
     ];
 }
 
@@ -66,7 +73,7 @@ impl Signature {
         }
     }
 
-    /// In one word, for a board of `members`. That holds any size up to a petabyte over all of them.
+    /// In one word, if the root is below `members`. That holds any size up to a petabyte over all of them.
     #[inline]
     pub(super) fn purpose(self, members: usize) -> Purpose {
         let [packed, root] = Self { bytes: self.bytes.wrapping_mul(members + 1), ..self }.words();
@@ -85,7 +92,9 @@ mod tests {
 
     #[test]
     fn a_signature_survives_both_encodings() {
-        for (operation, members) in Operation::ALL.into_iter().zip([2, 3, 8, 9, 255, 256, 1000, 4096, 2, 7]) {
+        for (operation, members) in
+            Operation::ALL.into_iter().zip([2, 3, 8, 9, 255, 256, 1000, 4096].into_iter().cycle())
+        {
             for bytes in [0, 1, 4097, (1 << 50) / (members + 1) - 1] {
                 for root in [None, Some(0), Some(members as u32 - 1)] {
                     let signature = Signature { operation, datatype: 0xf7, bytes, root };

@@ -14,27 +14,37 @@ use crate::{Rank, State, World};
 /// Without an answer by then, two reports are better than none.
 const ANSWER_TIME: Duration = Duration::from_millis(500);
 /// How long a claimant may take to find source lines and end the job.
-const SECONDS_TO_REPORT: u32 = 5;
+pub const SECONDS_TO_REPORT: u32 = 5;
 
 impl World {
     /// Whether this process is the first to find a reason to end, and so the one that should print it.
-    pub fn claim_blame(&'static self) -> bool {
+    pub(crate) fn claim_blame(&'static self) -> bool {
         self.claim_on_host(self.rank()) && self.claim_in_job()
     }
 
-    /// Returns when this process should print its reason. It ends instead if another's reason ends the job.
-    pub fn await_blame(&'static self) {
+    /// Waits until this process should print its reason, and says so, or until another's reason ends the job. A forked
+    /// child speaks only for itself.
+    pub fn await_blame(&'static self) -> bool {
         let mut has_host = false;
-        for _ in 0..SECONDS_TO_REPORT {
+        for _ in (0..SECONDS_TO_REPORT).filter(|_| std::process::id() == self.pid) {
             has_host = has_host || self.claim_on_host(self.rank());
             if has_host && self.claim_in_job() {
-                return;
+                break;
             }
-            for _ in 0..1000 {
-                self.exit_if_aborted();
-                thread::sleep(Duration::from_millis(1));
+            if (0..1000).inspect(|_| thread::sleep(Duration::from_millis(1))).any(|_| self.abort_status().is_some()) {
+                return false;
             }
         }
+        true
+    }
+
+    /// Error termination, after `report` unless another process has a reason too.
+    pub fn abort_with(&'static self, code: i32, report: impl FnOnce()) -> ! {
+        if !self.await_blame() {
+            self.exit_if_aborted();
+        }
+        report();
+        self.abort(code)
     }
 
     fn claim_on_host(&self, claimant: Rank) -> bool {
@@ -44,7 +54,7 @@ impl World {
 
     fn claim_in_job(&'static self) -> bool {
         let judge = self.ranks().find(|&rank| !self.is_gone(rank)).filter(|&rank| !self.is_local(rank));
-        let Some(judge) = judge.filter(|_| std::process::id() == self.pid) else { return true };
+        let Some(judge) = judge else { return true };
         // Another thread asks, because this one may have crashed while it held the network's lock.
         let (answer, answered) = mpsc::channel();
         let ask = move || self.request(judge, Kind::Blame, &[]).map(|reply| answer.send(!reply.is_empty()));

@@ -11,6 +11,7 @@ use std::time::Duration;
 use crate::control::{Notice, exit_status};
 use crate::network::Debt;
 use crate::{Awaited, Error, Rank, Result, World, wait};
+pub use blame::SECONDS_TO_REPORT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {

@@ -24,7 +24,7 @@ pub const PAYLOAD_BYTES: usize = 512;
 /// The low bits of a stamp, which say which round it is for. They are zero in a vacant seat.
 const TURN_BITS: u32 = 2;
 
-/// A small payload follows the stamp, and may run on into the next `Seat` if the board leaves that free.
+/// A payload of one word follows the stamp. One of two takes the next `Seat`, if the board leaves that free.
 #[repr(C, align(16))]
 #[derive(Default)]
 struct Seat {
@@ -102,10 +102,15 @@ fn spread(members: usize) -> usize {
     if members == 2 { 1 } else { 2 }
 }
 
+/// How many `Seat`s a set takes. Except for a pair, the sets lie 128 bytes apart or more.
+fn seat_room(members: usize) -> usize {
+    if members == 2 { members } else { (seat_count(members) * spread(members)).next_multiple_of(8) }
+}
+
 impl Board {
     pub fn bytes(members: usize) -> usize {
-        let seats = seat_count(members).next_multiple_of(4);
-        seats * (2 * spread(members) * size_of::<Seat>() + size_of::<Arrivals>() + 2 * size_of::<Payload>())
+        2 * seat_room(members) * size_of::<Seat>()
+            + seat_count(members) * (size_of::<Arrivals>() + 2 * size_of::<Payload>())
     }
 
     /// # Safety
@@ -117,13 +122,12 @@ impl Board {
             unsafe { std::slice::from_raw_parts(start as *const T, count) }
         }
         let (cursor, count, spread) = (&mut address, seat_count(members), spread(members));
-        let room = if members == 2 { count } else { count.next_multiple_of(4) * spread };
-        // SAFETY: these parts add up to at most `bytes(members)`, and the seats to whole cache lines.
+        // SAFETY: these parts add up to `bytes(members)`, and the seats to whole cache lines.
         unsafe {
             Self {
                 members,
                 spread,
-                seats: [(); 2].map(|()| &next(cursor, room)[..count * spread]),
+                seats: [(); 2].map(|()| next(cursor, seat_room(members))),
                 arrivals: next(cursor, count),
                 payloads: [next(cursor, count), next(cursor, count)],
             }
@@ -142,10 +146,10 @@ impl Board {
 
     #[inline(always)]
     fn is_inline(&self, round: &Round) -> bool {
-        round.bytes <= self.spread * size_of::<Seat>() - size_of::<AtomicU64>()
+        round.bytes <= 8 * self.spread
     }
 
-    /// Once all have arrived, nobody reads the other set of payloads, so `member` takes its own back for the next round.
+    /// Once all have arrived, nobody reads the other set of payloads, so `member` takes its own back.
     #[inline(always)]
     pub fn reclaim_payload(&self, member: usize, round: &Round) {
         if !self.is_inline(round) {
@@ -154,13 +158,16 @@ impl Board {
         }
     }
 
-    /// The payload in a seat. It may be read once the seat is stamped.
+    /// The payload in a seat, aligned for any type of its size. It may be read once the seat is stamped.
     #[inline]
     pub fn payload(&self, index: usize, round: &Round) -> *mut u8 {
-        if self.is_inline(round) {
-            self.seat(index, round).inline.get().cast()
-        } else {
-            self.payloads[round.number as usize % 2][index].0.get().cast()
+        let set = round.number as usize % 2;
+        match round.bytes {
+            ..=8 => self.seat(index, round).inline.get().cast(),
+            _ if self.is_inline(round) => {
+                std::ptr::from_ref(&self.seats[set][index * self.spread + 1]).cast_mut().cast()
+            }
+            _ => self.payloads[set][index].0.get().cast(),
         }
     }
 
@@ -173,6 +180,7 @@ impl Board {
 
     /// Clears the seat of a member that has failed without arriving, whose old stamp would seem new two rounds later.
     pub fn vacate(&self, member: usize, round: &Round) {
+        // Every survivor does this for itself, so it needs no ordering.
         self.seat(member, round).stamp.store(0, Relaxed);
     }
 
@@ -352,6 +360,22 @@ mod tests {
             unsafe { board.result(&round, (&raw mut by_tree).cast(), || true) };
             board.fold_subtree(0..members, &round, (&raw mut by_seats).cast());
             assert_eq!(by_tree, by_seats, "{members} members");
+        }
+    }
+
+    #[cfg(not(loom))]
+    #[test]
+    fn a_failed_member_never_seems_to_arrive_again() {
+        let (board, round) = (board(3), |number| Round { number, purpose: 0, bytes: 0, fold: None });
+        for number in 1..10 {
+            if number <= 2 {
+                // SAFETY: there is no payload.
+                unsafe { board.arrive(1, &round(number), None) };
+            }
+            assert_eq!(board.purpose(1, &round(number)).is_some(), number <= 2, "round {number}");
+            if number > 2 {
+                board.vacate(1, &round(number));
+            }
         }
     }
 

@@ -90,7 +90,7 @@ impl Region {
             let bytes = slice * host.size;
             // memcheck takes seconds and gigabytes to describe a larger range.
             let mapped = !(bytes > SITES[1].1 && is_under_memcheck()) && map_at(start, bytes, file, offset);
-            if processes.all_agree(mapped).map_err(io::Error::other)? {
+            if processes.all_agree(mapped, 0).map_err(io::Error::other)? {
                 self.start.store(start, Relaxed);
                 self.bytes.store(bytes, Relaxed);
                 self.slice.store(slice, Relaxed);

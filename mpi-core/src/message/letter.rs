@@ -40,7 +40,7 @@ kinds! {
     Blame,
     /// Can anything in you still act?
     Probe,
-    /// The reply to that, which must not count as a change.
+    /// The reply to that, or to a roll call. Both are asked again and again, so it must not count as a change.
     Verdict,
 }
 

@@ -179,7 +179,9 @@ impl World {
         let subject =
             if letter.kind == Kind::Client { [0] } else { unpack(&letter.body).map_or([0], |(words, _)| words) };
         match (self.answer(letter), call) {
-            (reply, _) if kind == Kind::Probe => _ = self.post(from, Kind::Verdict, call, &reply.unwrap_or_default()),
+            (reply, _) if matches!(kind, Kind::Probe | Kind::Roll) => {
+                _ = self.post(from, Kind::Verdict, call, &reply.unwrap_or_default())
+            }
             (reply, 1..) => self.reply(from, call, &reply.unwrap_or_default()),
             (None, 0) => _ = self.notify(from, Kind::Refusal, &[pack(subject).as_flattened()], Debt::None),
             (Some(_), 0) => {}

@@ -215,6 +215,7 @@ unsafe fn copy_regular<M: Mover>(
 
 /// Stores a multiple of 1 KiB apart, such as a row of a 512 x 512 matrix, share a few cache sets, and too many in
 /// flight slow each other. On Zen 5, letting them drain after this many takes that row from 3.9 to 1.1 microseconds.
+/// Shorter lines are left alone.
 const LONGEST_BURST: usize = 24;
 /// The best for Zen 3, which lacks AVX-512: from 3.1 to 2.0 microseconds.
 const SHORT_BURST: usize = 8;

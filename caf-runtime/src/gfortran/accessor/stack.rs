@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use rustix::process::{Resource, getrlimit};
 
+use crate::signal;
+
 /// The room that the stack is given at a time. Stacks start up to 16 GiB apart, so two so small rarely overlap.
 const STEP: usize = 16 << 20;
 /// A multiple of every page size.
@@ -28,17 +30,7 @@ fn limit() -> usize {
 
 /// A stack that has run into its guard has no room for a handler, so the main thread needs a second one.
 pub fn prepare() {
-    if limit() > STEP && rustix::thread::gettid() == rustix::process::getpid() {
-        let room = Box::leak(Box::<[u8]>::new_uninit_slice(256 << 10));
-        let memory = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
-        // SAFETY: the memory is never freed, and zeroes are a valid `stack_t`.
-        unsafe {
-            let mut old: libc::stack_t = std::mem::zeroed();
-            libc::sigaltstack(ptr::null(), &mut old);
-            let ready = old.ss_flags & libc::SS_DISABLE == 0 || libc::sigaltstack(&memory, ptr::null_mut()) == 0;
-            HAS_SIGNAL_STACK.store(ready, Relaxed);
-        }
-    }
+    HAS_SIGNAL_STACK.store(limit() > STEP && signal::ensure_stack(), Relaxed);
 }
 
 /// Stores in `floor` an address below which `stack` will not reach unnoticed, and keeps it true.
@@ -66,16 +58,10 @@ fn place_guard(floor: &AtomicUsize, lowest_use: usize) {
 pub fn grow_to(address: usize, context: *mut c_void) -> bool {
     // SAFETY: it is null or static.
     let Some(floor) = (unsafe { GUARDED_FLOOR.load(SeqCst).as_ref() }) else { return false };
-    // SAFETY: the kernel passes a handler the interrupted thread's registers.
-    let registers = unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext };
-    #[cfg(target_arch = "x86_64")]
-    let pointer = registers.gregs[libc::REG_RSP as usize] as usize;
-    #[cfg(target_arch = "aarch64")]
-    let pointer = registers.sp as usize;
     let old = floor.load(SeqCst);
-    // A function may use a little room below the stack pointer.
-    let in_use = pointer.saturating_sub(GUARD_BYTES)..old;
-    let grows = in_use.contains(&address) && rustix::thread::gettid() == rustix::process::getpid();
+    // SAFETY: it is the handler's.
+    let in_use = unsafe { signal::lowest_in_stack(context) }..old;
+    let grows = in_use.contains(&address) && signal::is_main_thread();
     if grows {
         // SAFETY: the guard is ours, and holds nothing.
         unsafe { libc::munmap((old - GUARD_BYTES) as *mut _, GUARD_BYTES) };
