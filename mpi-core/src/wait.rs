@@ -61,7 +61,7 @@ pub fn spin_for<T>(spins: &mut u32, mut poll: impl FnMut() -> Option<T>) -> Opti
 }
 
 /// As [`spin_for`] on a cache line that only one other process uses, and that this one will write next. Asking to own
-/// the line, not to share it, saves a second trip for that write: 107 ns a round instead of 210, between Zen 3 chiplets.
+/// the line, not to share it, saves that write a trip: 107 ns a round instead of 210, between Zen 3 chiplets.
 #[inline(always)]
 pub fn spin_owning<T>(spins: &mut u32, line: &T, is_done: impl Fn() -> bool) -> bool {
     let poll = || {

@@ -1,12 +1,12 @@
 //! Entry points whose commonest case takes a few nanoseconds.
 
 /// Exports a function that tries each of its tiers in turn, until one gives `Some` or the last is reached. Each tier is
-/// an `unsafe` block under the ABI, and a function of its own, so a quick one builds no frame for the sake of a slow one.
+/// an `unsafe` block under the ABI, and a function of its own, so a quick one builds no frame for a slow one's sake.
 /// A tier that needs a frame may follow `if { CONDITION }`, which is tested before that is built.
 ///
-/// Of many arguments, the first six end with a semicolon. On x86-64 the others come on the stack, laid out as a structure that is
-/// passed by value. Declaring them so leaves them there, where the compiler would otherwise load and save them all. All
-/// tiers take the same arguments, so going on to the next is a jump.
+/// Of many arguments, the first six end with a semicolon. On x86-64 the others come on the stack, laid out as a
+/// structure that is passed by value. Declaring them so leaves them there, where the compiler would otherwise load and
+/// save them all. All tiers take the same arguments, so going on to the next is a jump.
 macro_rules! tiered {
     ($(#[$attribute:meta])* fn $name:ident($($first:ident: $First:ty),*; $($rest:ident: $Rest:ty),* $(,)?) $($tiers:tt)+) => {
         const _: () = {

@@ -1,8 +1,8 @@
 //! Where the members of a communicator on one host meet: each round is a barrier that also carries a small payload.
 //!
-//! Every member has a *seat*, which it stamps when it arrives. Up to [`FAN_IN`] members watch
-//! each other's seats. More form a combining tree (Yew, Tzeng and Lawrie, 1987) in which the last to arrive at a node
-//! folds its children and climbs on, so nobody waits before the end, which matters when processes outnumber cores.
+//! Every member has a *seat*, which it stamps when it arrives. Up to [`FAN_IN`] members watch each other's seats. More
+//! form a combining tree (Yew, Tzeng and Lawrie, 1987) in which the last to arrive at a node folds its children and
+//! climbs on, so nobody waits before the end, which matters when processes outnumber cores.
 //! The tree only saves time: the members' own seats always tell who has arrived, even if a climber was killed.
 //!
 //! Seats alternate between two sets. A member can be one round ahead of another but never two, so what it posted

@@ -44,8 +44,8 @@ impl Region {
         address.wrapping_sub(self.start.load(Relaxed) + slot * slice) < slice
     }
 
-    /// Has a leak search at exit read just the part of the region that this process has used. LeakSanitizer's would read
-    /// none, and so miss the pointers in windows. valgrind's would read all, and so give every hole a page.
+    /// Has a leak search at exit read just the part of the region that this process has used. LeakSanitizer's would
+    /// read none, and so miss the pointers in windows. valgrind's would read all, and so give every hole a page.
     pub fn guide_leak_search(&self) {
         let start = self.start.load(Relaxed);
         let used = || heap::used_range().unwrap_or(start..start);
