@@ -283,6 +283,10 @@ unsafe extern "C" fn _gfortran_caf_deregister(
     // SAFETY: the ABI.
     let status = unsafe { Status::new(stat, errmsg, errmsg_len) };
     component::finish_release();
+    if extent == WHOLE_COARRAY && token::was_disowned(slot) {
+        status.report("DEALLOCATE", Ok(()));
+        return;
+    }
     let Some(descriptor) = token::coarray_descriptor(slot) else {
         // Other images may read a component until they, too, reach the DEALLOCATE of its coarray.
         if extent == WHOLE_COARRAY && RETIRED.get().is_none() {

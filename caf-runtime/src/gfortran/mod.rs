@@ -15,6 +15,7 @@ mod lifecycle;
 mod memory;
 mod random;
 mod reference;
+mod result;
 mod sections;
 mod span;
 mod synchronization;

@@ -5,13 +5,15 @@ use std::ffi::c_int;
 use mpi_core::section::{Section, copy_strided, move_bytes};
 use mpi_core::{Rank, World};
 
-use super::descriptor::{Descriptor, triplet_count};
+use super::descriptor::{Descriptor, Dimension, triplet_count};
+use super::memory::PAGE;
+use super::result::{check_size, reallocate};
 use super::teams::{Selector, TeamValue};
 use super::tiers::{require, tiered};
 use super::token::Token;
 use crate::convert;
 use crate::element::Class;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::world;
 use crate::status::Status;
 use crate::team::Image;
@@ -49,8 +51,8 @@ impl Remote<'_> {
         section.shift(base.wrapping_add(if is_whole { 0 } else { self.offset }).cast_signed());
         if self.subscripts.is_null() {
             self.descriptor.push_dimensions(section, self.descriptor.span());
-        } else if is_empty {
-            // An empty vector subscript would read as a triplet.
+        // SAFETY: the caller passes on subscripts of the ABI.
+        } else if is_empty || unsafe { self.has_empty_vector(coarray.window.bytes()) } {
             section.push_stride(0, 0);
         } else {
             // SAFETY: the caller passes on subscripts of the ABI.
@@ -58,6 +60,33 @@ impl Remote<'_> {
         }
         coarray.check_bounds(rank, section)?;
         Ok(Operand { rank, section, element, object: [base, base + coarray.window.bytes()] })
+    }
+
+    /// An empty vector subscript reads as a triplet that starts at its address and ends at its kind. That shows if there
+    /// is no other vector, or if the start lies far beyond the coarray's `bytes`.
+    unsafe fn has_empty_vector(&self, bytes: usize) -> bool {
+        // SAFETY: there is one for each dimension.
+        let subscripts = unsafe { std::slice::from_raw_parts(self.subscripts, self.descriptor.rank()) };
+        let is_vector = |(subscript, dimension): (&Subscript, &Dimension)| {
+            let Subscript { count: 0, words: [start, end, _] } = *subscript else { return false };
+            start.abs_diff(dimension.lower) > bytes.max(PAGE) && matches!(end as u32, 1 | 2 | 4 | 8 | 16)
+        };
+        subscripts.iter().all(|subscript| subscript.count == 0)
+            || subscripts.iter().zip(self.descriptor.dimensions()).any(is_vector)
+    }
+
+    /// Gives an allocatable component without data the shape of these elements.
+    #[cold]
+    unsafe fn allocate(&self, component: Descriptor) -> Result<()> {
+        let mut section = self.start();
+        // SAFETY: the caller passes on the arguments of the ABI.
+        let count = unsafe { self.resolve(&mut section, false) }?.section.count();
+        let shape: Vec<_> = self.descriptor.dimensions().iter().map(Dimension::extent).collect();
+        match component.rank() {
+            1 => reallocate(component, &[count]).map(drop),
+            rank if rank == shape.len() && self.subscripts.is_null() => reallocate(component, &shape).map(drop),
+            _ => Err(Error::invalid("the variable is not allocated, and gfortran does not pass the shape for it")),
+        }
     }
 
     unsafe fn push_subscripts(&self, section: &mut Section) {
@@ -96,6 +125,7 @@ impl Remote<'_> {
         let (world, mut section) = (world(), self.start());
         let mut local_section = Section::scalar(local.header().data, local.header().element_bytes);
         local.push_dimensions(&mut local_section, local.span());
+        let local_rank = local.rank();
         let local = Operand::local(world, &local_section, local.element(local_kind));
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
@@ -103,6 +133,9 @@ impl Remote<'_> {
                 #[inline(always)]
                 |remote| {
                     if is_get {
+                        if self.descriptor.rank() > 0 && local_rank > 0 {
+                            check_size(local_section.count(), remote.section.count())?;
+                        }
                         transfer::assign(world, local, remote)
                     } else {
                         transfer::assign(world, remote, local)
@@ -200,20 +233,23 @@ tiered! {
         move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes);
         Some(())
     } else {
-        require(stat.is_null() && subscripts.is_null())?;
+        require(stat.is_null() && subscripts.is_null() && to.header().data != 0)?;
         let bytes = common_bytes(to, descriptor, [kind, to_kind])?;
         move_bytes(to.header().data, mapped(token, image, offset, bytes)?, bytes);
         Some(())
     } else {
-        require(stat.is_null() && subscripts.is_null())?;
+        require(stat.is_null() && subscripts.is_null() && to.header().data != 0)?;
         move_line((token, offset, image, descriptor), to, [kind, to_kind], true)
     } else {
         require(stat.is_null())?;
         let bytes = common_item::<0>(to, descriptor, [kind, to_kind])?;
         token.peek()?.coarray.move_distant(Image(image), offset, to.header().data, bytes, true)
     } else {
-        Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind }
-            .transfer(to, to_kind, true, stat)
+        let from = Remote { token, offset, image: Image(image), selector: Selector::default(), descriptor, subscripts, kind };
+        match if to.header().data == 0 && to.rank() > 0 { from.allocate(to) } else { Ok(()) } {
+            Ok(()) => from.transfer(to, to_kind, true, stat),
+            Err(error) => report::<0>(world(), GET, stat, Err(error)),
+        }
     }
 }
 

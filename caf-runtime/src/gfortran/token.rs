@@ -92,6 +92,9 @@ static IN_USE: Mutex<InUse> = Mutex::new(InUse { coarrays: Vec::new(), tokens: V
 /// How many were allocated within a CHANGE TEAM construct. While there are none, END TEAM has nothing to look for.
 static WITHIN_TEAMS: AtomicUsize = AtomicUsize::new(0);
 
+/// The tokens that END TEAM has cleared, by their addresses, with their descriptors and the data that those had.
+static DISOWNED: Mutex<BTreeMap<usize, (usize, usize)>> = Mutex::new(BTreeMap::new());
+
 impl Registered {
     #[inline(always)]
     pub fn new(coarray: Coarray, descriptor: Descriptor, variable: Option<Variable>) -> Self {
@@ -186,9 +189,16 @@ pub fn release_those_of(team: &Team) {
         (holds(0, registered.address()) && holds(token_offset, Token::of(registered).value())).then(|| {
             // SAFETY: both words were just seen to be this coarray's variable.
             unsafe { [0, token_offset].into_iter().for_each(|offset| ((descriptor + offset) as *mut usize).write(0)) };
+            DISOWNED.lock().insert(descriptor + token_offset, (descriptor, registered.address()));
             registered.address()
         })
     };
     let addresses: Vec<_> = IN_USE.lock().coarrays.iter().filter_map(|(_, registered)| disown(registered)).collect();
     addresses.into_iter().for_each(release);
+}
+
+/// Whether END TEAM has released the coarray of `slot`. Optimised code may not notice that, and deallocate it again.
+pub fn was_disowned(slot: &Token) -> bool {
+    let former = || DISOWNED.lock().remove(&(std::ptr::from_ref(slot) as usize));
+    slot.0.is_none() && former().is_some_and(|(descriptor, data)| [Some(0), Some(data)].contains(&peek(descriptor)))
 }

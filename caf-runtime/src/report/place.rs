@@ -59,12 +59,12 @@ pub fn frames(trace: &[usize]) -> impl Iterator<Item = String> {
     let found =
         trace.iter().filter(|&&address| !is_in_system_library(address)).map(|&address| source::resolve(address));
     let is_ours = |frame: &Frame| NOT_THE_PROGRAM.iter().any(|start| frame.symbol.starts_with(start));
-    // Beyond the main program is only the compiler's `main`.
-    let mut is_beyond = false;
+    // The compiler's `main` has a meaningless line, so it is named only if the program was inlined into it unnamed.
     found
         .filter(move |frames| !frames.iter().any(is_ours))
         .flatten()
-        .take_while(move |frame| !std::mem::replace(&mut is_beyond, frame.symbol.starts_with("MAIN__")))
+        .enumerate()
+        .filter_map(|(depth, frame)| (depth == 0 || frame.symbol != "main").then_some(frame))
         .map(|frame| {
             frame.line.as_ref().map_or_else(|| format!("in {}", frame.procedure()), |line| format!("at {line}"))
         })

@@ -37,6 +37,7 @@ fn without_debug_information_a_report_names_the_procedure_and_a_fault_is_told_on
         for (fault, status) in [("crash", 139), ("index", 1)] {
             let ended = run(layout.command(&program, 6).arg(fault));
             ended.expect_status(status).expect(ended.errors.matches("in the main program").count() == 1, "one report");
+            ended.expect(!ended.errors.contains("in main"), "no frame of the compiler's");
         }
     }
 }

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use mpi_core::section::{MAX_RANK, Section};
 use mpi_core::{Rank, World};
 
+use crate::element::Class;
 use crate::error::{Error, Result, image_number};
 use crate::gfortran::descriptor::{Descriptor, Dimension, Header, OwnedDescriptor, triplet_count};
 use crate::gfortran::span;
@@ -84,8 +85,13 @@ impl Reference {
         }
     }
 
-    pub fn final_item_bytes(&self) -> usize {
-        std::iter::successors(Some(self), |reference| reference.next()).last().map_or(0, |last| last.item_bytes)
+    fn last(&self) -> &Self {
+        std::iter::successors(Some(self), |reference| reference.next()).last().unwrap_or(self)
+    }
+
+    /// Whether the chain leads to an allocatable or pointer scalar.
+    pub fn ends_in_pointer(&self) -> bool {
+        self.last().component().is_some_and(|component| component.token_offset != 0)
     }
 
     /// For a chain `x[p]%v(...)` on a mapped coarray: the subscripts, and the descriptor of `v`.
@@ -173,6 +179,8 @@ pub struct Walk {
     pub section: Section,
     /// The start and the end of the array or coarray that they lie in.
     pub object: [usize; 2],
+    /// The descriptor and the rank of the array that the chain names as a whole, if that turned out to have no data.
+    pub absent_array: Option<(usize, usize)>,
     extents: [usize; MAX_RANK],
     dimensions: usize,
 }
@@ -181,12 +189,13 @@ impl Walk {
     /// Inlined, since a walk is too large to move.
     #[inline(always)]
     pub fn new(world: &'static World, chain: &Reference) -> Self {
-        let item = chain.final_item_bytes();
+        let item = chain.last().item_bytes;
         Self {
             world,
             rank: world.rank(),
             section: Section::scalar(0, item),
             object: [0; 2],
+            absent_array: None,
             extents: [0; MAX_RANK],
             dimensions: 0,
         }
@@ -231,15 +240,24 @@ impl Walk {
                 }
                 let data = descriptor.header().data;
                 if data == 0 {
+                    let is_whole = is_described && reference.subscripts().all(|(mode, _)| mode == mode::FULL);
+                    let has_size = reference.next().is_none() && item != 0;
+                    self.absent_array = (is_whole && has_size).then_some((self.section.address(), dimensions));
                     return Ok(false);
                 }
                 (in_coarray, self.object) = (false, [0; 2]);
                 self.section.shift(data.wrapping_sub(self.section.address()).cast_signed());
                 if is_described {
                     descriptor.header_mut().rank = dimensions as i8;
-                    let span = descriptor.span_of(reference.item_bytes, |address| self.words(address));
+                    let mut item_bytes = reference.item_bytes;
+                    // Only the owner knows a deferred length.
+                    if item_bytes == 0 && descriptor.element(0).class == Class::Character {
+                        item_bytes = descriptor.header().element_bytes;
+                        self.section = Section::scalar(data, item_bytes);
+                    }
+                    let span = descriptor.span_of(item_bytes, |address| self.words(address));
                     if !self.world.is_local(rank) {
-                        let mut all = Section::scalar(data, reference.item_bytes);
+                        let mut all = Section::scalar(data, item_bytes);
                         descriptor.push_dimensions(&mut all, span);
                         self.object = all.extent().map_or([0; 2], |all| [all.start, all.end]);
                     }

@@ -4,19 +4,21 @@ mod chain;
 
 use std::ffi::c_int;
 
+use mpi_core::World;
 use mpi_core::section::move_bytes;
 
-use super::descriptor::{Descriptor, class_of};
+use super::descriptor::{Descriptor, Header, class_of};
+use super::result::{check_size, reallocate};
 use super::sections::report;
 use super::tiers::{require, tiered};
 use super::token::Token;
-use crate::element::Element;
+use crate::element::{Class, Element};
 use crate::error::{Error, Result, image_number};
+use crate::malloc;
 use crate::runtime::world;
 use crate::status::required;
 use crate::team::{self, Image};
 use crate::transfer::{self, COPY, GET, Operand, PUT};
-use crate::{coarray, malloc};
 use chain::{Reference, Walk};
 
 /// The coindexed side of an assignment.
@@ -43,7 +45,31 @@ impl Remote<'_> {
             return Err(Error::invalid(format_args!("the component is not allocated or associated on image {image}")));
         }
         let element = Element { class: class_of(self.type_code), kind: self.kind as u8, bytes: walk.section.item() };
+        if element.class == Class::Character && element.bytes == 0 && self.chain.ends_in_pointer() {
+            return Err(Error::invalid(
+                "gfortran does not pass the length of a deferred-length scalar component: give it a fixed length, or \
+                 make it an array",
+            ));
+        }
         Ok((Operand { rank: walk.rank, section: &walk.section, element, object: walk.object }, walk.shape()))
+    }
+
+    /// Gives this image's array component that `shape`, if it has no data and is assigned as a whole.
+    unsafe fn allocate_if_absent(&self, world: &'static World, shape: &[usize]) -> Result<()> {
+        let mut walk = Walk::new(world, self.chain);
+        // SAFETY: the caller passes on the arguments of the ABI.
+        if team::current_member(self.image) == Some(world.rank()) && !unsafe { self.is_present(&mut walk) }? {
+            let Some(address) = walk.absent_array.filter(|&(_, rank)| rank == shape.len()).map(|(address, _)| address)
+            else {
+                return Ok(());
+            };
+            // SAFETY: the walk ended at this descriptor of ours, whose header may never have been set.
+            let mut component = unsafe { Descriptor::at(address) };
+            let (element_bytes, rank, type_code) = (walk.section.item(), shape.len() as i8, self.type_code as i8);
+            *component.header_mut() = Header { element_bytes, rank, type_code, ..Header::default() };
+            reallocate(component, shape)?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -77,8 +103,11 @@ impl Remote<'_> {
         // SAFETY: the caller passes on the arguments of the ABI.
         unsafe {
             let outcome = self.resolve(&mut walk).and_then(|(from, shape)| {
-                let replaced = if may_reallocate { reallocate(to, shape)? } else { 0 };
+                let replaced = if may_reallocate || to.header().data == 0 { reallocate(to, shape)? } else { 0 };
                 let outcome = to.with_section(|section| {
+                    if !shape.is_empty() {
+                        check_size(section.count(), from.section.count())?;
+                    }
                     transfer::assign(world, Operand::local(world, section, to.element(to_kind)), from)
                 });
                 // The source may have been part of it.
@@ -104,22 +133,6 @@ impl Remote<'_> {
             report(world, PUT, stat, outcome);
         }
     }
-}
-
-/// Gives an allocatable variable the shape of what is assigned to it. Returns the block to free afterwards, or 0.
-fn reallocate(mut variable: Descriptor, shape: &[usize]) -> Result<usize> {
-    let old = variable.header().data;
-    let fits = || variable.dimensions().iter().map(|dimension| dimension.extent()).eq(shape.iter().copied());
-    if variable.rank() != shape.len() || (old != 0 && fits()) {
-        return Ok(0);
-    }
-    let bytes = shape.iter().fold(variable.header().element_bytes, |bytes, &extent| bytes.saturating_mul(extent));
-    let block = malloc::allocate_for_program(bytes.max(1));
-    if block.is_null() {
-        return Err(coarray::no_memory(bytes));
-    }
-    variable.describe_packed(block as usize, 1, shape.iter().copied());
-    Ok(old)
 }
 
 tiered! {
@@ -189,15 +202,20 @@ unsafe extern "C" fn _gfortran_caf_sendget_by_ref(
     let (mut to_walk, mut from_walk) = (Walk::new(world, to_chain), Walk::new(world, from_chain));
     // SAFETY: the ABI.
     unsafe {
-        let from = match from.resolve(&mut from_walk) {
-            Ok((from, _)) => from,
+        let (from, shape) = match from.resolve(&mut from_walk) {
+            Ok(source) => source,
             Err(error) => {
                 return report::<0>(world, COPY, if from_stat.is_null() { to_stat } else { from_stat }, Err(error));
             }
         };
         report(world, COPY, from_stat, Ok([from.rank]));
-        let outcome =
-            to.resolve(&mut to_walk).and_then(|(to, _)| transfer::assign(world, to, from).map(|()| [to.rank]));
+        let allocated = if shape.is_empty() { Ok(()) } else { to.allocate_if_absent(world, shape) };
+        let outcome = allocated.and_then(|()| to.resolve(&mut to_walk)).and_then(|(to, _)| {
+            if !shape.is_empty() {
+                check_size(to.section.count(), from.section.count())?;
+            }
+            transfer::assign(world, to, from).map(|()| [to.rank])
+        });
         report(world, COPY, to_stat, outcome);
     }
 }
