@@ -118,6 +118,9 @@ impl Compiler {
             // CO_REDUCE reads a derived type's members from the debug information. A later -g0 still wins.
             // The runtime reports a crash once, where libgfortran would do so for every image.
             command.args(["-fcoarray=lib", "-g", "-fno-backtrace"]);
+            // Merged calls of the runtime would share one line in reports and profiles. Sibling calls lose lines too,
+            // but deep tail recursion needs them.
+            command.args(["-fno-crossjumping", "-fno-tree-tail-merge"]);
         }
         let has = |option| without_values(arguments).any(|word| word == option);
         let is_static = has(STATIC_OPTION);

@@ -37,8 +37,9 @@ function(_caf_runtime_define_targets)
   add_library(caf-runtime::static STATIC IMPORTED)
   set_target_properties(caf-runtime::static PROPERTIES
     IMPORTED_LOCATION "${prefix}/lib/libcaf_runtime.a" INTERFACE_LINK_LIBRARIES "pthread;dl;rt")
+  set(compile_options -fcoarray=lib -g -fno-backtrace -fno-crossjumping -fno-tree-tail-merge)
   set_target_properties(caf-runtime::shared caf-runtime::static PROPERTIES
-    INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:Fortran>:-fcoarray=lib;-g;-fno-backtrace>"
+    INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:Fortran>:${compile_options}>"
     INTERFACE_INCLUDE_DIRECTORIES "${prefix}/include/caf-fortran;${prefix}/include"
     INTERFACE_LINK_OPTIONS "${link_options}"
     # gfortran does not look for modules in the folders of -isystem.

@@ -2,6 +2,7 @@ use crate::support::*;
 use std::process::Command;
 
 const CAF: &str = env!("CARGO_BIN_EXE_caf");
+const FLAGS: &str = "-fcoarray=lib -g -fno-backtrace -fno-crossjumping -fno-tree-tail-merge";
 
 /// Runs `caf` over a compiler that has this version and prints its arguments.
 fn caf(version: &str, words: &str) -> (i32, String, String) {
@@ -16,7 +17,7 @@ fn only_a_link_gets_link_flags() {
     for words in
         ["-c a.f90", "a.F90 -E", "-S a.f90", "-fsyntax-only a.f90", "-M a.F90", "-v", "-dumpversion", "-I x -v"]
     {
-        assert_eq!(caf("14", words), outcome(0, &format!("-fcoarray=lib -g -fno-backtrace {words}\n"), ""));
+        assert_eq!(caf("14", words), outcome(0, &format!("{FLAGS} {words}\n"), ""));
     }
     for words in ["a.o -o a", "-w -s a.f90", "-MD a.F90", "-x f95 -", "a.o -Xlinker -E", "-lmain"] {
         let line = caf("15.2.0", words).1;
@@ -38,7 +39,7 @@ fn only_c_sources_get_no_fortran_flags() {
 
 #[test]
 fn inquiries_compile_nothing() {
-    assert_eq!(caf("12", "--show -c it's.f90").1, "sh fc -fcoarray=lib -g -fno-backtrace -c 'it'\\''s.f90'\n");
+    assert_eq!(caf("12", "--show -c it's.f90").1, format!("sh fc {FLAGS} -c 'it'\\''s.f90'\n"));
     assert!(caf("12", "-s").1.contains("-lcaf_runtime"));
     assert_eq!(caf("12", "--wraps").1, "sh fc\n");
     assert_eq!(caf("12", "--version").1, format!("caf (caf-runtime) {}\n--version\n", env!("CARGO_PKG_VERSION")));
