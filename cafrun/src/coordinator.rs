@@ -90,7 +90,7 @@ impl<'a> Coordinator<'a> {
                 self.judge(rank, exit);
                 self.count_departure(rank);
             }
-            Event::Signal { number: libc::SIGUSR1, .. } => self.announce(Notice::ShowStatus),
+            Event::Signal { number: libc::SIGUSR1, .. } => self.show_status(),
             Event::Signal { number, .. } => self.terminate(signal_status(number), None),
             Event::CannotStart { status, reason } => self.terminate(status, Some(reason)),
             Event::HostLost { host, reason } => self.lose(host, &reason),
@@ -114,6 +114,24 @@ impl<'a> Coordinator<'a> {
             if !listens && image.last_notice.is_none() {
                 self.orders.push(Order::Interrupt(rank));
             }
+        }
+    }
+
+    /// An image that is still starting cannot answer, and may be why the job is stuck.
+    fn show_status(&mut self) {
+        for (rank, image) in self.images.iter().enumerate().filter(|(_, image)| !image.exited) {
+            let state = if !image.spoke_pmi {
+                "has not joined the job"
+            } else if self.pmi.is_in_barrier(rank) {
+                "waiting for the others to join"
+            } else if self.images.len() == 1 {
+                // It has no thread to read notices, and dies of any.
+                "running; a job of one image cannot say where"
+            } else {
+                self.orders.push(Order::Notify(rank, Notice::ShowStatus));
+                continue;
+            };
+            self.reports.push(format!("image {}: {state}", rank + 1));
         }
     }
 

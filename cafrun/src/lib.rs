@@ -27,6 +27,7 @@ mod supervisor;
 mod sys;
 
 pub use cluster::agent;
+pub use host::disregard_early_status_requests;
 pub use job::Job;
 pub use self_start::{serve_if_agent, start_self};
 pub use supervisor::run;

@@ -14,6 +14,7 @@ use std::path::Path;
 /// `argv` holds `argc` strings.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
+    cafrun::disregard_early_status_requests();
     // SAFETY: the index is below `argc`.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()).to_owned();
     let mut words: Vec<_> = (1..argc as usize).map(word).collect();

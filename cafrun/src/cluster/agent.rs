@@ -29,6 +29,7 @@ impl From<RootLost> for Interruption {
 /// # Safety
 /// No other thread uses the environment, which this replaces.
 pub unsafe fn agent() -> u8 {
+    crate::disregard_early_status_requests();
     let (status, problem) = match Uplink::open() {
         // SAFETY: the caller vouches for the environment.
         Ok(mut uplink) => match unsafe { serve(&mut uplink) } {

@@ -12,7 +12,7 @@ mod signals;
 mod spawn;
 mod start;
 
-pub use signals::{Inherited, Signals, die_of};
+pub use signals::{Inherited, Signals, die_of, disregard_early_status_requests};
 pub use start::{StartError, open_standard_descriptors};
 
 use crate::job::Share;

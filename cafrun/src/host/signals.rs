@@ -1,4 +1,4 @@
-//! Signals as events. The launcher installs no handler: it blocks them and reads them from a descriptor.
+//! Signals as events. The launcher acts in no handler: it blocks them and reads them from a descriptor.
 
 use crate::site::Event;
 use crate::sys;
@@ -69,6 +69,16 @@ impl Inherited {
             }
             libc::sigprocmask(libc::SIG_SETMASK, &self.mask, null_mut());
         }
+    }
+}
+
+/// Keeps a request for status from killing a process that has yet to take over its signals. Unlike a mask or `SIG_IGN`,
+/// a handler does not pass to the programs that it starts.
+pub fn disregard_early_status_requests() {
+    extern "C" fn disregard(_: libc::c_int) {}
+    if !is_ignored(libc::SIGUSR1) {
+        // SAFETY: the handler does nothing.
+        unsafe { libc::signal(libc::SIGUSR1, disregard as *const () as usize) };
     }
 }
 

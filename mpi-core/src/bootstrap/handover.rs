@@ -12,6 +12,8 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 
+use crate::control::Notice;
+
 pub struct Giver {
     listener: UnixListener,
     name: String,
@@ -27,14 +29,18 @@ impl Giver {
         &self.name
     }
 
-    /// Hands `file` to `takers` processes. Any word from the supervisor means that one of them will never come.
+    /// Hands `file` to `takers` processes. News of an ending means that one of them may never come.
     pub fn give(self, file: BorrowedFd, mut takers: usize, supervisor: Option<BorrowedFd>) -> io::Result<()> {
         let sources = [Some(self.listener.as_fd()), supervisor];
         let mut sources: Vec<_> = sources.iter().flatten().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         while takers > 0 {
             retry_on_intr(|| poll(&mut sources, None))?;
-            if sources[0].revents().is_empty() {
-                return Err(io::Error::other("another process ended while the job was starting"));
+            if let Some(supervisor) = supervisor.filter(|_| sources[0].revents().is_empty()) {
+                match Notice::receive(supervisor)? {
+                    // The program has not begun, so there is no place to show.
+                    Some(Notice::ShowStatus) => continue,
+                    _ => return Err(io::Error::other("another process ended while the job was starting")),
+                }
             }
             let (taker, _) = self.listener.accept()?;
             if is_same_user(&taker)? {
@@ -67,4 +73,23 @@ pub fn take(name: &str) -> io::Result<OwnedFd> {
 
 fn is_same_user(peer: &UnixStream) -> io::Result<bool> {
     Ok(rustix::net::sockopt::socket_peercred(peer)?.uid == rustix::process::geteuid())
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair};
+
+    use super::*;
+
+    #[test]
+    fn the_giver_reads_past_a_request_for_status_and_gives_up_at_an_ending() {
+        let (ours, theirs) =
+            socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None).unwrap();
+        for notice in [Notice::ShowStatus, Notice::RankFailed(1), Notice::Finished] {
+            notice.send(theirs.as_fd()).unwrap();
+        }
+        let error = Giver::listen().unwrap().give(theirs.as_fd(), 1, Some(ours.as_fd())).unwrap_err();
+        assert!(error.to_string().contains("another process ended"), "{error}");
+        assert_eq!(Notice::receive(ours.as_fd()).unwrap(), Some(Notice::Finished));
+    }
 }
