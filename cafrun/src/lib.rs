@@ -9,6 +9,7 @@ pub mod built_in;
 mod cluster;
 pub mod compiler;
 mod coordinator;
+mod gdb;
 mod host;
 pub mod installation;
 pub mod job;

@@ -1,7 +1,7 @@
 //! What `--dry-run` and `--show` print.
 
+use crate::gdb;
 use crate::job::{ArgumentSet, Binding, Job, Method, UNNAMED_HOST};
-use crate::options::GDB;
 use crate::{profile, shell};
 use std::ffi::{OsStr, OsString};
 
@@ -57,7 +57,7 @@ fn inspection_options(job: &Job) -> Vec<OsString> {
     for wrapper in &job.wrappers {
         let (first, last) = (wrapper.first + 1, wrapper.last + 1);
         let images = if first == last { first.to_string() } else { format!("{first}-{last}") };
-        words.extend(match wrapper.command == GDB {
+        words.extend(match wrapper.command == gdb::COMMAND {
             true => ["--gdb".into(), images.into()],
             false => ["--under".into(), [images.into(), wrapper.command.join(OsStr::new(" "))].join(OsStr::new(":"))],
         });

@@ -4,7 +4,7 @@ use super::link::Link;
 use super::spawn::{Plan, spawn};
 use super::{Host, binding, input};
 use crate::job::{self, ArgumentSet, Binding, Share};
-use crate::{CONFIG_VARIABLE, HOST_CPUS_VARIABLE, HOST_VARIABLE, profile, sys};
+use crate::{CONFIG_VARIABLE, HOST_CPUS_VARIABLE, HOST_VARIABLE, gdb, profile, sys};
 use mpi_core::control::FD_VARIABLE;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CString, OsString};
@@ -99,7 +99,8 @@ pub fn start_images(host: &mut Host, share: &Share) -> Result<(), StartError> {
             own_input.as_ref().map_or(if rank == share.input_rank { 0 } else { null.as_raw_fd() }, AsRawFd::as_raw_fd);
         let own_environment = c_strings([format!("{RANK_VARIABLE}={rank}"), format!("{LOCAL_RANK_VARIABLE}={index}")])?;
         let directory = set.directory();
-        let wrapped = set.wrapped(&share.wrappers, rank);
+        let mut wrapped = set.wrapped(&share.wrappers, rank);
+        let _script = wrapped.as_deref_mut().map(gdb::supply_script).transpose()?;
         let (program, called, arguments) = match &wrapped {
             Some(arguments) => (PathBuf::from(&arguments[0]), &arguments[0], arguments),
             None => (set.program_path(), &set.program, &set.arguments),

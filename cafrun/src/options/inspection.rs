@@ -3,25 +3,9 @@
 use super::Parser;
 use crate::job::{self, Wrapper};
 use crate::profile::{LIBRARY, PRELOAD_VARIABLE, TRACE_VARIABLE};
-use crate::{installation, shell};
+use crate::{gdb, installation, shell};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-
-/// Runs the program at once, and stays at the prompt unless it has exited. Without a process gdb cannot choose
-/// between strings, so a `#` turns its `quit` into a comment.
-pub const GDB: [&str; 11] = [
-    "gdb",
-    "-q",
-    "-ex",
-    "set print thread-events off",
-    "-ex",
-    "run",
-    "-ex",
-    r#"with language c -- eval "%cquit $_exitcode", $_isvoid($_exitcode) ? '#' : ' '"#,
-    "-ex",
-    "backtrace",
-    "--args",
-];
 
 impl Parser {
     /// Takes `IMAGES:COMMAND`.
@@ -49,7 +33,7 @@ impl Parser {
         }
         let rank = job::parse_count(image)? - 1;
         self.job.input_rank = rank;
-        self.wrap(Wrapper { first: rank, last: rank, command: GDB.map(OsString::from).into() })
+        self.wrap(Wrapper { first: rank, last: rank, command: gdb::COMMAND.map(OsString::from).into() })
     }
 
     fn wrap(&mut self, new: Wrapper) -> Result<(), String> {

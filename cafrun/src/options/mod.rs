@@ -7,7 +7,6 @@ mod inspection;
 mod resolve;
 mod table;
 
-pub(crate) use inspection::GDB;
 pub(crate) use resolve::Defaults;
 pub use table::manual;
 
