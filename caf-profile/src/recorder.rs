@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
-use cafrun::profile::record::{Flow, Line, Record, Span, TRACED_CALLS};
+use cafrun::profile::record::{Flow, Line, Record, Span, TRACED_CALLS, Waits};
 
 use crate::call::{Entry, Kind, ticks};
 use crate::passes::{self, Request};
@@ -15,6 +15,8 @@ const QUICK_TICKS: u64 = 300;
 /// A place earns one untimed call for this many that it has made, so rare calls are all timed.
 const CALLS_PER_ADMISSION: u64 = 16;
 const LONGEST_PASS: u64 = 30_000;
+/// The record says when a place waited only if that took a hundredth of the run, which keeps it small.
+const LONG_WAIT_DIVISOR: u64 = 100;
 
 pub struct Call {
     pub entry: &'static Entry,
@@ -33,6 +35,8 @@ struct Site {
     calls: u64,
     bytes: u64,
     ticks: u64,
+    /// For a statement that waits.
+    waits: Option<Box<Timeline>>,
 }
 
 /// What each call that a pass admits stands for.
@@ -69,14 +73,15 @@ impl Hasher for WordHasher {
     }
 }
 
-type Map<T> = HashMap<u64, T, BuildHasherDefault<WordHasher>>;
+type Map<T, Key = u64> = HashMap<Key, T, BuildHasherDefault<WordHasher>>;
 
 pub struct Recorder {
     origin: u64,
     /// What timing adds to a call.
     clock_ticks: u64,
     sites: Vec<Site>,
-    site_of_caller: Map<usize>,
+    /// By caller and entry. Statements that end a procedure by a jump all return to one caller.
+    site_of_caller: Map<usize, (u64, u64)>,
     flows: Map<Flow>,
     timeline: Timeline,
     trace: Option<Vec<Span>>,
@@ -101,8 +106,10 @@ impl Recorder {
 
     pub fn record(&mut self, call: &Call) {
         let &Call { entry, caller, flow, .. } = call;
-        let site = *self.site_of_caller.entry(caller as u64).or_insert_with(|| {
-            self.sites.push(Site { entry, caller, calls: 0, bytes: 0, ticks: 0 });
+        let key = (caller as u64, std::ptr::from_ref(entry) as u64);
+        let site = *self.site_of_caller.entry(key).or_insert_with(|| {
+            let waits = (entry.kind != Kind::Transfer).then(|| Box::new(Timeline::new()));
+            self.sites.push(Site { entry, caller, calls: 0, bytes: 0, ticks: 0, waits });
             self.sites.len() - 1
         });
         let start = call.start.saturating_sub(self.origin);
@@ -143,6 +150,7 @@ impl Recorder {
         site.bytes = site.bytes.wrapping_add(bytes);
         site.ticks += ticks;
         self.timeline.add(terms.issued_at, ticks, site.entry.kind != Kind::Transfer);
+        site.waits.iter_mut().for_each(|waits| waits.add(terms.issued_at, ticks, true));
         if let Some((from, to)) = terms.flow {
             let key = u64::from(from) << 32 | u64::from(to);
             let flow = self.flows.entry(key).or_insert(Flow { from, to, calls: 0, bytes: 0 });
@@ -171,6 +179,11 @@ impl Recorder {
             Line { place, procedure, statement, is_wait, calls, bytes, time: nanoseconds(site.ticks) }
         };
         let span = |span: Span| Span { start: nanoseconds(span.start), length: nanoseconds(span.length), ..span };
+        let waits = |(line, site): (usize, &mut Site)| {
+            let (width, buckets) = site.waits.as_mut().filter(|_| site.ticks > end / LONG_WAIT_DIVISOR)?.until(end);
+            let buckets = buckets.iter().map(|&[_, waiting]| nanoseconds(waiting)).collect();
+            Some(Waits { line, bucket_width: nanoseconds(width).max(1), buckets })
+        };
         let (width, buckets) = self.timeline.until(end);
         Record {
             elapsed,
@@ -178,6 +191,7 @@ impl Recorder {
             flows: self.flows.drain().map(|(_, flow)| flow).collect(),
             bucket_width: nanoseconds(width).max(1),
             buckets: buckets.iter().map(|&[moving, waiting]| (nanoseconds(moving), nanoseconds(waiting))).collect(),
+            waits: self.sites.iter_mut().enumerate().filter_map(waits).collect(),
             trace: self.trace.take().into_iter().flatten().map(span).collect(),
         }
     }

@@ -20,6 +20,10 @@ use crate::call::{Entry, Kind, look_up, ticks};
 use crate::recorder::{Call, Recorder};
 use crate::sizes::Size;
 
+/// Error termination may hold the main thread still for 600 ms while it has the recorder's lock. There must be a limit,
+/// since a signal handler may exit while its own thread has the lock.
+const LOCK_PATIENCE: Duration = Duration::from_millis(800);
+
 static SESSION: OnceLock<Session> = OnceLock::new();
 
 pub struct Session {
@@ -103,8 +107,7 @@ impl Session {
 
 extern "C" fn report() {
     let Some(session) = current().filter(|session| session.pid == std::process::id()) else { return };
-    // A signal handler may exit while its own thread has the lock.
-    let Some(mut recorder) = session.recorder.try_lock_for(Duration::from_millis(200)) else { return };
+    let Some(mut recorder) = session.recorder.try_lock_for(LOCK_PATIENCE) else { return };
     // SAFETY: it is null or one of the static entries.
     if let Some(entry) = unsafe { session.waiting_in.load(Relaxed).as_ref() } {
         let (caller, start) = (session.waiting_at.load(Relaxed), session.waiting_since.load(Relaxed));

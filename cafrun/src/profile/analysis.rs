@@ -1,14 +1,13 @@
 //! Joins the images' records, and finds what is worth pointing out.
 
+use super::imbalance::Search;
 use super::record::{Line, Record};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// Transfers are many and small if each image that makes them averages this many, of at most this size.
 const MANY_CALLS: u64 = 1000;
-const SMALL_BYTES: u64 = 64;
-/// A wait shows imbalance if the images' times in it differ by a tenth of the run.
-const IMBALANCE_DIVISOR: u64 = 10;
+pub const SMALL_BYTES: u64 = 64;
 const HINTS_OF_A_KIND: usize = 3;
 
 pub struct Profile {
@@ -21,7 +20,7 @@ pub struct Profile {
 /// One statement, summed over the images.
 pub struct Total {
     pub line: Line,
-    time_of_image: BTreeMap<usize, u64>,
+    pub time_of_image: BTreeMap<usize, u64>,
 }
 
 impl Profile {
@@ -29,7 +28,7 @@ impl Profile {
         let mut profile = Self { records, totals: Vec::new() };
         let mut totals = BTreeMap::new();
         for (image, line) in profile.images().flat_map(|(image, record)| record.lines.iter().map(move |l| (image, l))) {
-            let total = totals.entry((&line.place, &line.procedure, &line.statement)).or_insert_with(|| Total {
+            let total = totals.entry(line.key()).or_insert_with(|| Total {
                 line: Line { calls: 0, bytes: 0, time: 0, ..line.clone() },
                 time_of_image: BTreeMap::new(),
             });
@@ -53,8 +52,8 @@ impl Profile {
     }
 
     pub fn hints(&self) -> Vec<String> {
-        let elapsed = self.elapsed();
-        let imbalances = self.totals.iter().filter_map(|total| total.imbalance(elapsed)).take(HINTS_OF_A_KIND);
+        let search = Search::new(self);
+        let imbalances = self.totals.iter().filter_map(|total| search.hint(total)).take(HINTS_OF_A_KIND);
         let small = self.totals.iter().filter_map(Total::small_transfers).take(HINTS_OF_A_KIND);
         let missing = self.records.iter().filter(|record| record.is_none()).count();
         let gap = (missing > 0).then(|| format!("{missing} of the images sent no profile, and are left out"));
@@ -71,18 +70,6 @@ impl Total {
                 let each = bytes / calls;
                 format!("many small transfers at {place}: {calls} calls of {each} bytes. Move whole sections instead.")
             })
-    }
-
-    fn imbalance(&self, elapsed: u64) -> Option<String> {
-        let Line { place, statement, is_wait, .. } = &self.line;
-        let (late, least) = self.time_of_image.iter().min_by_key(|(_, time)| **time)?;
-        let most = self.time_of_image.values().max()?;
-        (*is_wait && most - least > elapsed / IMBALANCE_DIVISOR).then(|| {
-            let (most, least) = (duration(*most), duration(*least));
-            format!(
-                "load imbalance before {statement} at {place}: images wait up to {most}, but image {late} only {least}."
-            )
-        })
     }
 }
 

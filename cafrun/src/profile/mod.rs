@@ -1,6 +1,7 @@
 //! The launcher's side of `--profile`. Each image sends one [`Record`] down an output stream of its own.
 
 mod analysis;
+mod imbalance;
 mod page;
 pub mod record;
 mod summary;

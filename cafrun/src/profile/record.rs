@@ -12,6 +12,8 @@ pub struct Record {
     pub bucket_width: u64,
     /// The time spent communicating and waiting in each.
     pub buckets: Vec<(u64, u64)>,
+    /// Only for the lines that wait long.
+    pub waits: Vec<Waits>,
     pub trace: Vec<Span>,
 }
 
@@ -35,6 +37,14 @@ pub struct Flow {
     pub bytes: u64,
 }
 
+/// When an image waited at one line.
+pub struct Waits {
+    /// An index into the record's lines.
+    pub line: usize,
+    pub bucket_width: u64,
+    pub buckets: Vec<u64>,
+}
+
 pub struct Span {
     /// An index into the record's lines.
     pub line: usize,
@@ -42,10 +52,18 @@ pub struct Span {
     pub length: u64,
 }
 
-wire_struct!(Record { elapsed, lines, flows, bucket_width, buckets, trace });
+wire_struct!(Record { elapsed, lines, flows, bucket_width, buckets, waits, trace });
 wire_struct!(Line { place, procedure, statement, is_wait, calls, bytes, time });
 wire_struct!(Flow { from, to, calls, bytes });
+wire_struct!(Waits { line, bucket_width, buckets });
 wire_struct!(Span { line, start, length });
+
+impl Line {
+    /// The same for all calls that one statement of the source makes.
+    pub(super) fn key(&self) -> [&str; 3] {
+        [&self.place, &self.procedure, &self.statement]
+    }
+}
 
 impl Record {
     pub fn to_bytes(&self) -> Vec<u8> {
