@@ -7,12 +7,13 @@ use std::process::Command;
 use fortran_tests::{Compiler, Job, Layout, Outcome, Program, cafrun, compilers, root, run, skip, system_compiler};
 
 const SOURCE: &str = "fortran-tests/jobs/profiled.f90";
+const LIKE_CALLS: &str = "fortran-tests/jobs/like_calls.f90";
 
 fn build(compiler: &Compiler) -> Program {
     compiler.build(SOURCE, &["-g"])
 }
 
-fn launch(program: &Program, layout: Layout, options: &[&str]) -> Command {
+pub fn launch(program: &Program, layout: Layout, options: &[&str]) -> Command {
     let plain = layout.command(program, 4);
     let mut command = Command::new(plain.get_program());
     command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -20,10 +21,14 @@ fn launch(program: &Program, layout: Layout, options: &[&str]) -> Command {
     command
 }
 
-/// The `file:line` that has this comment.
+/// The `file:line` that has this comment, in either program.
 fn place(comment: &str) -> String {
-    let source = fs::read_to_string(root().join(SOURCE)).unwrap();
-    format!("profiled.f90:{}", source.lines().position(|line| line.ends_with(&format!("! {comment}"))).unwrap() + 1)
+    let find = |path: &str| {
+        let source = fs::read_to_string(root().join(path)).unwrap();
+        let index = source.lines().position(|line| line.ends_with(&format!("! {comment}")))?;
+        Some(format!("{}:{}", path.rsplit('/').next()?, index + 1))
+    };
+    [SOURCE, LIKE_CALLS].into_iter().find_map(find).unwrap()
 }
 
 fn expect_row(outcome: &Outcome, calls_bytes_statement: &str, comment: &str) {
@@ -58,6 +63,20 @@ fn planted_faults_are_named_with_exact_counts() {
             }
             assert!(read("trace.json").contains(&format!("\"SYNC ALL {}\"", place("imbalance"))));
         }
+    }
+}
+
+#[test]
+fn every_statement_keeps_its_own_place_and_a_wait_is_traced_to_the_busy_image() {
+    for compiler in compilers() {
+        let outcome = run(&mut launch(&compiler.build(LIKE_CALLS, &["-O2"]), Layout::OneHost, &["--profile"]));
+        expect_row(outcome.expect_status(0), "10 0 SYNC ALL", "first branch");
+        expect_row(&outcome, "30 0 SYNC ALL", "second branch");
+        outcome.expect_text(" 3              0    SYNC MEMORY  ");
+        outcome.expect_text("END PROGRAM  the main program\n");
+        let start = format!("load imbalance before SYNC IMAGES at {}:", place("workers"));
+        let is_hint = |line: &str| line.contains(&start) && line.ends_with("while image 1 is busy.");
+        outcome.expect(outcome.errors.lines().any(is_hint), "a hint that names image 1");
     }
 }
 
@@ -130,8 +149,36 @@ fn gdb_stops_at_a_crash_and_reads_the_input() {
         let (input, mut keyboard) = std::io::pipe().unwrap();
         let job = Job::with_input(launch(&program, layout, &["--gdb", "4"]).arg("crash"), input);
         fortran_tests::eventually("gdb's prompt", || job.output().contains("(gdb) "));
-        keyboard.write_all(b"print 6 * 7\nquit 9\n").unwrap();
-        job.finish().expect_status(9).expect_text("SIGABRT").expect_text("in profiled").expect_text("= 42");
+        keyboard.write_all(b"print 6 * 7\nquit\n").unwrap();
+        let outcome = job.finish();
+        outcome
+            .expect_status(128 + libc::SIGABRT)
+            .expect_text("SIGABRT")
+            .expect_text("in profiled")
+            .expect_text("= 42");
+        outcome.expect(
+            !outcome.errors.contains("Undefined command") && !outcome.output.contains("Warning"),
+            "no complaint",
+        );
+    }
+    run(launch(&program, Layout::OneHost, &["--gdb", "4"]).arg("crash")).expect_status(128 + libc::SIGABRT);
+}
+
+#[test]
+fn gdb_lets_the_signals_of_the_runtime_pass() {
+    if !is_installed("gdb") {
+        return;
+    }
+    let (program, (input, keyboard)) = (crate::build("waiting"), std::io::pipe().unwrap());
+    let job = Job::with_input(&mut launch(&program, Layout::OneHost, &["--gdb", "1"]), input);
+    job.image_pids(4);
+    job.signal(job.pid(), libc::SIGUSR1);
+    fortran_tests::eventually("image 1 has answered", || job.errors().contains("image 1: running"));
+    drop(keyboard);
+    let asked = job.finish();
+    let ended = run(launch(&build(&system_compiler()), Layout::OneHost, &["--gdb", "3"]).arg("error"));
+    for (outcome, status) in [(asked, 0), (ended, 3)] {
+        outcome.expect_status(status).expect(!outcome.output.contains("received signal"), "no stop");
     }
 }
 

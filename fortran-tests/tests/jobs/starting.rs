@@ -1,8 +1,9 @@
 use std::process::Command;
 
-use fortran_tests::{Program, compilers, prefix, root, run};
+use fortran_tests::{Job, Layout, Program, compilers, eventually, prefix, root, run};
 
 use crate::build;
+use crate::profile::launch;
 
 const RING: [&str; 2] = ["fortran-tests/support/checks.f90", "fortran-tests/jobs/ring.f90"];
 
@@ -46,4 +47,33 @@ fn an_installed_tree_can_be_moved() {
 #[test]
 fn a_wrong_setting_is_named() {
     run(build("ring").on(2).env("CAF_HEAP", "big")).expect_status(1).expect_text("CAF_HEAP is \"big\"");
+}
+
+#[test]
+fn a_job_that_is_asked_for_its_status_while_it_starts_says_who_is_missing_and_goes_on() {
+    let ring = build("ring");
+    let folder = ring.folder.path();
+    std::fs::write(folder.join("late"), r#"echo held; until [ -e "$GATE" ]; do sleep 0.01; done; exec "$@""#).unwrap();
+    for (index, layout) in [Layout::OneHost, Layout::Mixed, Layout::Fabric].into_iter().enumerate() {
+        let gate = folder.join(format!("gate{index}"));
+        let job = Job::start(launch(&ring, layout, &["--under", "4:sh late"]).env("GATE", &gate));
+        eventually("image 4 is held", || job.output().contains("held"));
+        eventually("the others wait for it", || {
+            job.signal(job.pid(), libc::SIGUSR1);
+            (1..=3).all(|image| job.errors().contains(&format!("image {image}: waiting for the others to join")))
+        });
+        std::fs::write(gate, "").unwrap();
+        job.finish().expect_ok().expect_text("image 4: has not joined the job");
+    }
+}
+
+#[test]
+fn a_job_of_one_image_outlives_a_request_for_its_status() {
+    let (program, (input, typist)) = (build("waiting"), std::io::pipe().unwrap());
+    let job = Job::with_input(&mut program.on(1), input);
+    job.image_pids(1);
+    job.signal(job.pid(), libc::SIGUSR1);
+    eventually("the answer", || job.errors().contains("image 1: running"));
+    drop(typist);
+    job.finish().expect_status(0);
 }
