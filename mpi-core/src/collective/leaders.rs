@@ -89,7 +89,7 @@ impl<'a> Leaders<'a> {
             }
         };
         let theirs = Signature::from_words(pop(&mut note).expect("only notes with a signature are kept"));
-        if theirs == signature {
+        if theirs.words() == signature.words() {
             Ok(note)
         } else {
             Err(Error::Mismatch { rank: self.rank(from), ours: signature, theirs })

@@ -88,7 +88,7 @@ impl Round<'_> {
             .map_err(|error| world.check_running(rank).err().unwrap_or(error))?;
         let Some((signature, words)) = unpack(&entry) else { return state.map(|()| None) };
         let (ours, theirs) = (self.signature, Signature::from_words(signature));
-        if ours == theirs { Ok(Some(words.to_vec())) } else { Err(Error::Mismatch { rank, ours, theirs }) }
+        if ours.words() == signature { Ok(Some(words.to_vec())) } else { Err(Error::Mismatch { rank, ours, theirs }) }
     }
 
     /// Fails if a member has left without arriving, or can no longer do its part.

@@ -57,6 +57,7 @@ impl Signature {
         Self { operation, datatype: 0, bytes: 0, root: None }
     }
 
+    /// Sizes that no memory holds lose their top bits, so signatures are compared in this form.
     #[inline]
     pub(super) fn words(self) -> [usize; 2] {
         let root = self.root.map_or(0, |root| root as usize + 1);
